@@ -1,0 +1,15 @@
+"""The one exception for mistakes that a user can put right."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """Bad input. The command line prints the message alone and exits with status 2."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Points at the nearest choice, or lists them all when none is near."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(word, choices, n=1)
+    return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"

@@ -1,0 +1,1 @@
+"""States to network input planes."""

@@ -1,0 +1,14 @@
+"""The eight rotations and reflections of the board."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+SYMMETRIES = 8
+
+
+def permutations(size: int) -> jax.Array:
+    """int32[8, P + 1]: `values[permutations(size)[k]]` is a board under symmetry k. The pass stays put."""
+    grid = np.arange(size**2).reshape(size, size)
+    views = [np.rot90(side, turns) for side in (grid, grid.T) for turns in range(4)]
+    return jnp.asarray([[*view.ravel(), size**2] for view in views], jnp.int32)
