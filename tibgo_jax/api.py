@@ -1,0 +1,122 @@
+"""Training and the arena as single calls, for scripts, notebooks and the command line.
+
+JAX is imported inside the functions, after their input is checked.
+"""
+
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.progress import MofNCompleteColumn, Progress
+
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.lineup import Lineup, line_up
+from tibgo_jax.config import Config, load_config
+from tibgo_jax.launch import Launch, plan
+from tibgo_jax.rules.config import Rules
+from tibgo_jax.runs.files import write_atomically
+from tibgo_jax.runs.metrics import Metrics, read_metrics
+from tibgo_jax.views import progress, tables, text
+
+if TYPE_CHECKING:
+    from tibgo_jax.arena.tournament import Tournament
+    from tibgo_jax.formats.record import Record
+
+PathLike = str | os.PathLike[str]
+_USUAL = MatchOptions()
+
+
+def detect_hardware(cpu_shards: int | None = None) -> str:
+    """The kind of device found, which is also the name of its config: cpu, gpu or tpu."""
+    import jax
+
+    from tibgo_jax.hardware import devices
+
+    devices.split_cpu(cpu_shards)
+    return backend if (backend := jax.default_backend()) in ("cpu", "tpu") else "gpu"
+
+
+def train(
+    config: Config | PathLike, run_dir: PathLike, *, init_from: PathLike | None = None
+) -> list[Metrics]:
+    """Starts or resumes a run, showing its progress. Returns all its metrics, one dict an iteration."""
+    resolved = config if isinstance(config, Config) else load_config(config)
+    launch = plan(resolved, run_dir, None if init_from is None else os.fspath(init_from))
+    run_launch(launch)
+    return read_metrics(launch.folder.path)
+
+
+def evaluate(
+    *players: PathLike,
+    games: int = _USUAL.games,
+    seed: int = _USUAL.seed,
+    rules: Rules | str | None = None,
+    ladder: int | None = None,
+    anchor: str | None = None,
+    sprt: float | None = None,
+    opening_moves: int = _USUAL.opening_moves,
+    quiet: bool = False,
+) -> "Tournament":
+    """What `tibgo eval` does. `ladder` is the most rungs that a run enters as."""
+    options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves)
+    lineup = line_up([os.fspath(player) for player in players], rules=rules, ladder=ladder, anchor=anchor)
+    return run_lineup(lineup, options, quiet=quiet)
+
+
+def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
+    """Writes the games as one collection, in UTF-8."""
+    from tibgo_jax.formats.sgf import to_sgf
+
+    write_atomically(Path(path), b"".join(map(to_sgf, records)))
+
+
+def run_launch(launch: Launch) -> None:
+    with _stop_on_signals() as should_stop:
+        from tibgo_jax import trainer
+        from tibgo_jax.hardware import compiler
+
+        compiler.use_cache()
+        with contextlib.closing(trainer.train(launch, should_stop)) as reports:
+            progress.show_training(reports)
+
+
+def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tournament":
+    from tibgo_jax.arena.tournament import run_tournament
+    from tibgo_jax.hardware import compiler
+
+    compiler.use_cache()
+    out, log = text.console(), text.console(stderr=True)
+    if not quiet:
+        out.print(f"{lineup.rules}; {options.games} games a match, in pairs with the colours swapped.")
+    columns: Sequence = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=log, transient=True, disable=not log.is_terminal) as bar:
+        task = bar.add_task("Playing", total=options.games * len(lineup.pairings))
+        tournament = run_tournament(lineup, options, lambda game: bar.advance(task))
+    if not quiet:
+        tables.show_tournament(out, tournament.summary())
+    return tournament
+
+
+@contextlib.contextmanager
+def _stop_on_signals() -> Iterator[Callable[[], bool]]:
+    """Ctrl-C and SIGTERM ask for a stop after this iteration. A second Ctrl-C stops at once."""
+    received: list[int] = []
+
+    def handle(number: int, frame: object) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+        with contextlib.suppress(OSError):
+            os.write(2, b"\nStopping: saving after this iteration.\n")
+
+    is_main = threading.current_thread() is threading.main_thread()  # no other may set a handler
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
+    try:
+        yield lambda: bool(received)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)

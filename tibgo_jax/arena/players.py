@@ -1,0 +1,136 @@
+"""What a match asks of a player, and the players that run on the device."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import jax
+import numpy as np
+from jax import lax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from tibgo_jax.arena.specs import SearchSpec
+from tibgo_jax.features.planes import PLANE_NAMES
+from tibgo_jax.formats.record import Move
+from tibgo_jax.game import Game
+from tibgo_jax.hardware import compiler
+from tibgo_jax.hardware.config import HardwareConfig
+from tibgo_jax.hardware.devices import AXIS, platform_of
+from tibgo_jax.networks.loading import checked_weights
+from tibgo_jax.networks.network import Network, Weights
+from tibgo_jax.rules.state import State
+from tibgo_jax.search import evaluators
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.search.policies import SearchResult, search
+
+RESIGN = -1
+
+
+@dataclasses.dataclass(frozen=True)
+class Failure:
+    """A player hung, died or moved illegally. The game is void."""
+
+    reason: str
+
+
+@dataclasses.dataclass(eq=False)
+class LiveGame:
+    number: int
+    seed: int
+    moves: list[Move]
+    forced_passes: int = 0  # by engines that chose a banned point and could not choose again
+
+
+class Player(Protocol):
+    name: str
+    most_games: int | None  # at once
+
+    def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int | Failure]:
+        """An action, `RESIGN` or a failure for each game. `states` may have padding after the games."""
+
+    def leave(self, game: LiveGame) -> None: ...
+
+
+class _OnDevice:
+    """Keeps nothing from one move to the next."""
+
+    most_games: int | None = None
+
+    def leave(self, game: LiveGame) -> None:
+        pass
+
+
+class RandomPlayer(_OnDevice):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:
+        return np.asarray(_random_actions(key, states))[: len(games)].tolist()
+
+
+_random_actions = jax.jit(evaluators.random_actions)
+
+
+@dataclasses.dataclass(frozen=True)
+class Searcher:
+    """The static half of a searching player. Players that differ only in weights compile once."""
+
+    game: Game
+    network: Network | None  # None: random playouts
+    config: SearchConfig
+    mesh: Mesh
+
+    def __call__(
+        self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None
+    ) -> SearchResult:
+        if self.network is None:
+            evaluate = evaluators.rollout_evaluator(self.game)
+        else:
+            evaluate = evaluators.network_evaluator(
+                self.game, functools.partial(self.network.predict, weights)
+            )
+        return search(self.game, evaluate, key, states, self.config, budget=budget)
+
+
+class SearchPlayer(_OnDevice):
+    def __init__(self, name: str, searcher: Searcher, weights: Weights | None) -> None:
+        self.name, self.searcher = name, searcher
+        self._weights = jax.device_put(weights, NamedSharding(searcher.mesh, PartitionSpec()))
+
+    @classmethod
+    def load(cls, spec: SearchSpec, game: Game, mesh: Mesh) -> "SearchPlayer":
+        if spec.model is None:
+            return cls(spec.name, Searcher(game, None, spec.search, mesh), None)
+        batch_last = HardwareConfig().uses_batch_last(platform_of(mesh))
+        network = Network(spec.model.network, game.rules.size, len(PLANE_NAMES), batch_last)
+        weights = checked_weights(network, spec.model.params, spec.model.batch_stats)
+        return cls(spec.name, Searcher(game, network, spec.search, mesh), weights)
+
+    def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:
+        return np.asarray(_chooser(self.searcher)(self._weights, key, states))[: len(games)].tolist()
+
+    def analyze(self, key: jax.Array, states: State, simulations: int) -> SearchResult:
+        """The whole result of a search cut short at `simulations`, on the host."""
+        return jax.device_get(_analyzer(self.searcher)(self._weights, key, states, simulations))
+
+
+@functools.lru_cache(maxsize=16)
+def _chooser(searcher: Searcher) -> Any:
+    def choose(weights: Any, key: jax.Array, states: State) -> jax.Array:
+        return searcher(weights, jax.random.fold_in(key, lax.axis_index(AXIS)), states).action
+
+    everywhere, by_board = PartitionSpec(), PartitionSpec(AXIS)
+    sharded = jax.shard_map(
+        choose,
+        mesh=searcher.mesh,
+        in_specs=(everywhere, everywhere, by_board),
+        out_specs=by_board,
+        check_vma=False,
+    )
+    return compiler.jit(sharded, platform_of(searcher.mesh))
+
+
+@functools.lru_cache(maxsize=4)
+def _analyzer(searcher: Searcher) -> Any:
+    return compiler.jit(searcher, platform_of(searcher.mesh))

@@ -1,0 +1,163 @@
+"""Player names such as `runs/demo@12,sims=64`, checked before anything compiles. No JAX."""
+
+import dataclasses
+import os
+import re
+import shlex
+import shutil
+from typing import Any, Literal, TypeVar
+
+import pydantic
+from pydantic import Field
+
+from tibgo_jax.errors import UserError
+from tibgo_jax.rules.config import Rules
+from tibgo_jax.runs.folder import find_model
+from tibgo_jax.runs.models import Model, read_model
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.settings import Settings
+
+BUILT_IN = ("random", "rollouts", "gnugo")
+_OPTION = re.compile(r"\s*([A-Za-z_]+)\s*=\s*([^=/\\]*?)\s*")
+Options = TypeVar("Options", bound=Settings)
+
+
+class SearchOptions(Settings):
+    sims: int = Field(64, ge=0, le=100_000)
+    search: Literal["gumbel", "puct"] = "gumbel"
+    candidates: int | None = Field(None, ge=1, le=362)
+    moves: int | None = Field(SearchConfig().moves_per_node, ge=1)
+
+    @pydantic.field_validator("moves", mode="before")
+    @classmethod
+    def _all_is_no_limit(cls, value: Any) -> Any:
+        return None if value == "all" else value
+
+    @property
+    def config(self) -> SearchConfig:
+        return SearchConfig(
+            algorithm=self.search,
+            simulations=self.sims,
+            candidates=self.candidates,
+            moves_per_node=self.moves,
+        )
+
+
+class RolloutOptions(SearchOptions):
+    sims: int = Field(200, ge=1, le=100_000)
+    moves: int | None = Field(None, ge=1)  # its prior is flat, so no short list would hold the best move
+
+
+class EngineOptions(Settings):
+    timeout: float = Field(120, gt=0, le=86_400)  # seconds for one answer
+
+
+class GnuGoOptions(EngineOptions):
+    level: int = Field(10, ge=0, le=20)
+
+
+@dataclasses.dataclass(frozen=True)
+class RandomSpec:
+    name: str
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchSpec:
+    name: str
+    search: SearchConfig
+    model: Model | None  # None: random playouts value the leaves
+
+
+@dataclasses.dataclass(frozen=True)
+class EngineSpec:
+    name: str
+    command: tuple[str, ...]
+    timeout: float
+    seed_flag: str | None = None
+
+
+PlayerSpec = RandomSpec | SearchSpec | EngineSpec
+
+
+def parse_player(name: str) -> PlayerSpec:
+    source, options = split_options(name)
+    if source.startswith("gtp:"):
+        return EngineSpec(
+            name, _command(source.removeprefix("gtp:")), _checked(EngineOptions, name, options).timeout
+        )
+    if source == "random":
+        if options:
+            raise UserError(f"player '{name}': random takes no options")
+        return RandomSpec(name)
+    if source == "rollouts":
+        return SearchSpec(name, _checked(RolloutOptions, name, options).config, None)
+    if source == "gnugo":
+        gnugo = _checked(GnuGoOptions, name, options)
+        # It cannot see the bonuses, so it is not allowed to judge a game lost.
+        flags = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--never-resign")
+        return EngineSpec(name, (find_gnugo(), *flags, "--level", str(gnugo.level)), gnugo.timeout, "--seed")
+    search = _checked(SearchOptions, name, options).config
+    try:
+        path = find_model(source)
+    except UserError as error:
+        if str(error).startswith("no run or model file"):
+            raise UserError(f"{error}{_hint(source)}") from None
+        raise
+    return SearchSpec(name, search, read_model(path))
+
+
+def split_options(name: str) -> tuple[str, dict[str, str]]:
+    """Options come off the end, so that a path or a command may itself hold commas."""
+    source, options = name, dict[str, str]()
+    while not os.path.exists(source):
+        rest, comma, last = source.rpartition(",")
+        option = _OPTION.fullmatch(last) if comma and len(last) < 200 else None
+        if not option or (source.startswith("gtp:") and option[1] not in EngineOptions.model_fields):
+            break
+        if option[1] in options:
+            raise UserError(f"player '{name}': {option[1]} is given twice")
+        source, options[option[1]] = rest, option[2]
+    if not source or "\0" in source:
+        raise UserError(f"{name!r} names no player")
+    return source, options
+
+
+def check_plays(spec: PlayerSpec, rules: Rules) -> None:
+    model = spec.model if isinstance(spec, SearchSpec) else None
+    if model and model.network.heads == "paper" and model.rules.size != rules.size:
+        raise UserError(
+            f"{spec.name} has `paper` heads for size {model.rules.size}, so it cannot play on size {rules.size}"
+        )
+
+
+def find_gnugo() -> str:
+    # Debian puts it with the games, which are not on root's PATH.
+    found = shutil.which("gnugo") or shutil.which("gnugo", path="/usr/games:/usr/local/games")
+    if not found:
+        raise UserError("GNU Go is not installed (on Debian or Ubuntu: apt-get install gnugo)")
+    return found
+
+
+def _checked(kind: type[Options], name: str, options: dict[str, str]) -> Options:
+    try:
+        return kind.parse(options)
+    except UserError as error:
+        raise UserError(f"player '{name}': {error}") from None
+
+
+def _command(text: str) -> tuple[str, ...]:
+    """The words of a command. No shell ever sees them."""
+    try:
+        words = [text] if shutil.which(text) else shlex.split(text)
+    except ValueError as error:
+        raise UserError(f"cannot read the command {text!r}: {str(error).lower()}") from None
+    program = os.path.expanduser(words[0]) if words else ""
+    if not shutil.which(program):
+        raise UserError(f"gtp:{text}: no program named '{program}'")
+    return (program, *words[1:])
+
+
+def _hint(source: str) -> str:
+    if "," in source:
+        return "; options are written name=value, as in RUN,sims=64"
+    return "" if os.sep in source else f"; the built-in players are {', '.join(BUILT_IN)} and gtp:COMMAND"

@@ -1,0 +1,42 @@
+"""Intervals and a sequential test for games played in pairs.
+
+The two games of a pair share an opening, so the pair is the independent unit. A pair is given as
+the first player's scores in it: two of 0, 0.5 and 1, or one where a game is missing.
+"""
+
+import math
+from collections.abc import Sequence
+
+Pairs = Sequence[Sequence[float]]
+Z_95 = 1.959964
+_ERROR_RATE = 0.05  # of the sequential test, each way
+
+
+def mean_score(pairs: Pairs) -> float:
+    return sum(map(sum, pairs)) / sum(map(len, pairs))
+
+
+def effective_games(pairs: Pairs) -> float:
+    """How many independent won-or-lost games would say as much about the score."""
+    score, games = mean_score(pairs), sum(map(len, pairs))
+    observed = sum((sum(pair) - score * len(pair)) ** 2 for pair in pairs)
+    # Two imagined pairs, one swept by each side, keep a short or uniform match from looking certain.
+    return games * (games * score * (1 - score) + 1) / (observed + 2)
+
+
+def interval(pairs: Pairs, distinct_share: float = 1.0) -> tuple[float, float]:
+    """Wilson's 95% interval for the score. Pairs that repeat an earlier one add no certainty."""
+    score, spread = mean_score(pairs), Z_95**2 / (effective_games(pairs) * distinct_share)
+    centre = (score + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * score * (1 - score) + spread**2 / 4) / (1 + spread)
+    return max(0.0, min(score, centre - half)), min(1.0, max(score, centre + half))
+
+
+def sequential_verdict(pairs: Pairs, elo: float) -> int:
+    """Wald's test of "`elo` stronger" (+1) against "`elo` weaker" (-1); 0 while undecided."""
+    if not pairs:
+        return 0
+    # A won game multiplies the odds by 10^(elo / 400), and a lost one divides them.
+    evidence = effective_games(pairs) * (2 * mean_score(pairs) - 1) * elo * math.log(10) / 400
+    bound = math.log((1 - _ERROR_RATE) / _ERROR_RATE)
+    return (evidence >= bound) - (evidence <= -bound)

@@ -1,0 +1,118 @@
+"""Playing every match of a lineup, and rating the players."""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax.sharding import Mesh
+
+from tibgo_jax.arena import ratings, results, statistics
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.engines import EnginePlayer
+from tibgo_jax.arena.lineup import Lineup
+from tibgo_jax.arena.matches import Schedule, play_match
+from tibgo_jax.arena.players import Player, RandomPlayer, SearchPlayer
+from tibgo_jax.arena.results import Match, PlayedGame
+from tibgo_jax.arena.specs import EngineSpec, PlayerSpec, SearchSpec
+from tibgo_jax.game import Game
+from tibgo_jax.hardware import devices
+from tibgo_jax.rules.config import Rules
+
+_MOST_FAILURES = 4  # then a match is given up
+_CPU_BATCH, _ACCELERATOR_BATCH = 32, 1024  # boards on each device
+_MOST_CPU_SHARDS = 8
+
+
+@dataclasses.dataclass(frozen=True)
+class Tournament:
+    rules: Rules
+    names: list[str]
+    matches: list[Match]
+    ratings: ratings.Ratings
+
+    def summary(self) -> dict[str, Any]:
+        """Plain data: what `tibgo eval --json` prints."""
+        fit = self.ratings
+        return {
+            "rules": self.rules.model_dump(mode="json"),
+            "matches": [match.summary() for match in self.matches],
+            "anchor": self.names[fit.anchor],
+            "ratings": [
+                {"player": name, "elo": elo, "error": error}
+                for name, elo, error in zip(self.names, fit.elo, fit.errors, strict=True)
+            ],
+            "first_move_advantage": {"elo": fit.first_move_advantage, "error": fit.first_move_error},
+        }
+
+
+def run_tournament(
+    lineup: Lineup, options: MatchOptions, on_game: Callable[[PlayedGame], None] = lambda game: None
+) -> Tournament:
+    devices.split_cpu()
+    most = _MOST_CPU_SHARDS if jax.default_backend() == "cpu" else math.inf
+    game, mesh = Game(lineup.rules), devices.board_mesh(int(min(jax.device_count(), most)))
+    players = [load_player(spec, game, mesh) for spec in lineup.players]
+    matches = [
+        run_match(game, (players[a], players[b]), options, mesh, number, on_game)
+        for number, (a, b) in enumerate(lineup.pairings)
+    ]
+    pairs = [
+        [_outcome(played, pairing) for played in pair]
+        for match, pairing in zip(matches, lineup.pairings, strict=True)
+        for pair in results.distinct(match.pairs)
+    ]
+    return Tournament(lineup.rules, lineup.names, matches, ratings.fit(pairs, len(players), lineup.anchor))
+
+
+def load_player(spec: PlayerSpec, game: Game, mesh: Mesh) -> Player:
+    if isinstance(spec, SearchSpec):
+        return SearchPlayer.load(spec, game, mesh)
+    return EnginePlayer(spec, game.rules) if isinstance(spec, EngineSpec) else RandomPlayer(spec.name)
+
+
+def run_match(
+    game: Game,
+    players: tuple[Player, Player],
+    options: MatchOptions,
+    mesh: Mesh,
+    number: int = 0,
+    on_game: Callable[[PlayedGame], None] = lambda game: None,
+) -> Match:
+    """`number` gives each match of a tournament its own openings."""
+    schedule = Schedule(
+        options.games, (options.seed, number), options.opening_moves, _batch(players, options, mesh)
+    )
+    ended: dict[int, PlayedGame] = {}
+    failures, tested, verdict = 0, 0, None if options.sprt is None else 0
+    with contextlib.closing(play_match(game, players, schedule)) as games:
+        for played in games:
+            ended[played.number] = played
+            on_game(played)
+            failures += played.failure is not None
+            # The test takes pairs in the order that they began: short games end first, and are not typical.
+            while options.sprt and not verdict and tested in ended and tested + 1 in ended:
+                tested += 2
+                pairs = results.distinct(results.pair_up(ended[each] for each in range(tested)))
+                verdict = statistics.sequential_verdict(results.scores(pairs), options.sprt)
+            if verdict or failures >= _MOST_FAILURES:
+                break
+    kept = [ended[each] for each in sorted(ended) if not verdict or each < tested or ended[each].failure]
+    return Match(players[0].name, players[1].name, tuple(kept), verdict)
+
+
+def _batch(players: tuple[Player, Player], options: MatchOptions, mesh: Mesh) -> int:
+    usual = mesh.size * (_CPU_BATCH if devices.platform_of(mesh) == "cpu" else _ACCELERATOR_BATCH)
+    in_play = min(options.games, *(player.most_games or options.games for player in players))
+    # Powers of two, so that matches of other lengths find their programs compiled.
+    wanted = options.batch or min(usual, 2 ** math.ceil(math.log2(math.ceil(in_play / 2))))
+    return mesh.size * math.ceil(wanted / mesh.size)
+
+
+def _outcome(played: PlayedGame, pairing: tuple[int, int]) -> ratings.Outcome:
+    first, second = pairing
+    if played.colour == played.record.rules.first_colour:
+        return ratings.Outcome(first, second, played.score)
+    return ratings.Outcome(second, first, 1 - played.score)

@@ -1,0 +1,64 @@
+"""`tibgo eval`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tibgo_jax import api
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.cli.options import AsJson, RulesName, Seed, Size, check_writable, print_json
+from tibgo_jax.runs.files import write_atomically
+from tibgo_jax.views import tables
+
+_USUAL = MatchOptions()
+
+
+def command(
+    players: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PLAYER...",
+            help="RUN, RUN@ITERATION, a model file, random, rollouts, gnugo or gtp:COMMAND, "
+            "then options: runs/cpu,sims=0 or gnugo,level=1.",
+        ),
+    ],
+    games: Annotated[int, typer.Option(help="Games in each match.")] = _USUAL.games,
+    seed: Seed = _USUAL.seed,
+    rules: RulesName = None,
+    size: Size = None,
+    ladder: Annotated[bool, typer.Option("--ladder", help="Enter each run as its saved iterations.")] = False,
+    rungs: Annotated[int, typer.Option(help="The most iterations of a run on the ladder.")] = 8,
+    anchor: Annotated[str | None, typer.Option(metavar="PLAYER", help="The player rated 0.")] = None,
+    sprt: Annotated[
+        float | None,
+        typer.Option(metavar="ELO", help="Stop a match once a gap this large is told either way."),
+    ] = None,
+    opening_moves: Annotated[
+        int, typer.Option(help="Random moves that begin each pair.")
+    ] = _USUAL.opening_moves,
+    batch: Annotated[int | None, typer.Option(help="Boards that a player searches at once.")] = None,
+    as_json: AsJson = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one row a match.")] = None,
+    sgf: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write all games as one collection.")
+    ] = None,
+) -> None:
+    """Play a match, a round robin or a ladder, and rate the players."""
+    options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves, batch=batch)
+    lineup = line_up(players, rules=rules, size=size, ladder=rungs if ladder else None, anchor=anchor)
+    check_writable(csv)
+    check_writable(sgf)
+
+    tournament = api.run_lineup(lineup, options, quiet=as_json)
+    summary = tournament.summary()
+    if as_json:
+        print_json(summary)
+    if csv:
+        # The byte-order mark is how spreadsheets tell UTF-8.
+        write_atomically(csv, tables.to_csv(summary).encode("utf-8-sig", "replace"))
+    if sgf:
+        api.write_sgf(sgf, [game.record for match in tournament.matches for game in match.games])
+    if any(match["failures"] for match in summary["matches"]):
+        raise typer.Exit(1)

@@ -1,0 +1,40 @@
+"""`tibgo gtp`."""
+
+import contextlib
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from tibgo_jax.arena.lineup import choose_rules
+from tibgo_jax.arena.specs import EngineSpec, parse_player
+from tibgo_jax.cli.options import RulesName, Seed, Size
+from tibgo_jax.errors import UserError
+from tibgo_jax.gtp.protocol import serve
+
+
+def command(
+    player: Annotated[str, typer.Argument(help="A run, a model file, rollouts or random, with options.")],
+    rules: RulesName = None,
+    size: Size = None,
+    seed: Seed = 0,
+) -> None:
+    """Speak GTP on standard input and output, for Sabaki, GoGui or another controller."""
+    spec = parse_player(player)
+    if isinstance(spec, EngineSpec):
+        raise UserError(f"{player} speaks GTP itself: point the controller at it")
+    chosen = choose_rules([spec], rules, size)
+
+    # The protocol keeps standard output to itself. Whatever a library prints goes to standard error.
+    protocol = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n")
+    os.dup2(2, 1)
+    # Unbuffered, since Python cannot shut down while a thread waits inside the buffered `sys.stdin`.
+    lines = (os.fsdecode(line) for line in os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False))
+
+    from tibgo_jax.gtp.engine import Engine
+    from tibgo_jax.hardware import compiler
+
+    compiler.use_cache()
+    with contextlib.suppress(BrokenPipeError), protocol:
+        serve(Engine(spec, chosen, seed).handlers, lines, protocol)

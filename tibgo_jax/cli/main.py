@@ -1,0 +1,46 @@
+"""Gathers the commands, and turns a user's mistake into a message and status 2."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from tibgo_jax import __version__
+from tibgo_jax.cli import evaluate, export, gtp, score, train
+from tibgo_jax.errors import UserError
+from tibgo_jax.views.text import printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("train")(train.command)
+app.command("eval")(evaluate.command)
+app.command("score")(score.command)
+app.command("gtp")(gtp.command)
+app.command("export")(export.command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Learn Tibetan Go from zero, in JAX."""
+    if version:
+        print(f"tibgo-jax {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # a terminal that lacks × or Tibetan still gets the rest
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    try:
+        app(arguments, prog_name="tibgo")
+    except UserError as error:
+        print(printable(f"error: {error}"), file=sys.stderr)
+        sys.exit(2)

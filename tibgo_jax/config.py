@@ -1,0 +1,139 @@
+"""`Config`: all the settings of a run, and reading them from a file and overrides. No JAX."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pydantic
+from pydantic import Field
+
+from tibgo_jax.errors import UserError, suggest
+from tibgo_jax.hardware.config import HardwareConfig
+from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.rules.config import Rules
+from tibgo_jax.runs.config import CheckpointConfig, MatchConfig
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.settings import Settings, parse_yaml, read_yaml
+from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
+
+MAX_SEED = 2**32 - 1
+_PACKAGE = Path(__file__).parent
+# A wheel carries the configs inside the package; a checkout has them beside it.
+SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+class Config(Settings):
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    minutes: float | None = Field(None, gt=0)  # of this invocation, compilation included
+    iterations: int | None = Field(None, ge=1)  # of the whole run
+    rules: Rules = Rules.tibetan()
+    network: NetworkConfig = NetworkConfig()
+    search: SearchConfig = SearchConfig()
+    selfplay: SelfPlayConfig = SelfPlayConfig()
+    replay: ReplayConfig = ReplayConfig()
+    learner: LearnerConfig = LearnerConfig()
+    hardware: HardwareConfig = HardwareConfig()
+    checkpoints: CheckpointConfig = CheckpointConfig()
+    match: MatchConfig = MatchConfig()
+
+    @property
+    def warmup_positions(self) -> int:
+        """`replay.warmup`, or all that the buffer is sure to hold if that is less."""
+        return min(self.replay.warmup, self.selfplay.boards * self.replay.moves_per_board)
+
+    def check_shards(self, devices: int) -> None:
+        sizes = {"selfplay.boards": self.selfplay.boards, "learner.batch_size": self.learner.batch_size}
+        for key, size in sizes.items():
+            if size % devices:
+                raise UserError(f"{key} is {size}, which does not divide among {devices} devices")
+
+    @pydantic.model_validator(mode="after")
+    def _check_parts_fit(self) -> Self:
+        if self.search.simulations < 2:
+            raise ValueError("search.simulations: self-play needs at least 2 to improve on the policy")
+        if self.replay.moves_per_board < self.selfplay.moves:
+            raise ValueError(
+                f"replay.moves_per_board ({self.replay.moves_per_board}) must be at least selfplay.moves "
+                f"({self.selfplay.moves}), or positions would be dropped before they are learned from"
+            )
+        self.check_shards(self.hardware.devices or 1)
+        return self
+
+
+def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Config:
+    """Reads a YAML file or a shipped config, then applies overrides such as "learner.updates=8"."""
+    return with_overrides(_read_with_bases(find_config(os.fspath(source))), overrides)
+
+
+def with_overrides(values: dict[str, Any], overrides: Sequence[str]) -> Config:
+    for override in overrides:
+        values = _merge(values, _parse_override(override))
+    return Config.parse(values)
+
+
+def load_rules(source: str, usual_size: int | None = None) -> Rules:
+    """`tibetan` or `chinese` at `usual_size`, or a YAML file: a config, or the lines of its `rules`."""
+    if source in ("tibetan", "chinese"):
+        return Rules.parse({"base": source} | ({} if usual_size is None else {"size": usual_size}))
+    if not os.path.isfile(source):
+        raise UserError(f"no rules or file named '{source}': {suggest(source, ['tibetan', 'chinese'])}")
+    values = _read_with_bases(Path(source))
+    try:
+        return (
+            Config.parse(values).rules if values.keys() & Config.model_fields.keys() else Rules.parse(values)
+        )
+    except UserError as error:
+        raise UserError(f"{source}: {error}") from None
+
+
+def find_config(source: str, beside: Path = Path()) -> Path:
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
+    if source in shipped:
+        return shipped[source]
+    if os.path.isfile(beside / source):
+        return beside / source
+    raise UserError(f"no config file or shipped config named '{source}': {suggest(source, shipped)}")
+
+
+def differences(old: Settings, new: Settings, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """(dotted key, old value, new value) for each setting that differs."""
+    for name, before in old:
+        after = getattr(new, name)
+        if isinstance(before, Settings):
+            yield from differences(before, after, f"{prefix}{name}.")
+        elif before != after:
+            yield prefix + name, before, after
+
+
+def _read_with_bases(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise UserError(f"{path} extends itself")
+    values = read_yaml(path)
+    base = values.pop("extends", None)
+    inherited = (
+        _read_with_bases(find_config(str(base), path.parent), (*children, path.resolve())) if base else {}
+    )
+    return _merge(inherited, values)
+
+
+def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        field = Config.model_fields.get(key)
+        if value is None and field and isinstance(field.default, Settings):
+            continue  # a section whose lines are all commented out
+        is_section = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if is_section else value
+    return merged
+
+
+def _parse_override(override: str) -> dict[str, Any]:
+    key, equals, text = override.partition("=")
+    names = key.strip().split(".")
+    if not equals or not all(names):
+        raise UserError(f"--set takes key=value, as in learner.batch_size=64, not {override!r}")
+    value = parse_yaml(text, f"--set {key}")
+    for name in reversed(names):
+        value = {name: value}
+    return value

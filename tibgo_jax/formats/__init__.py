@@ -1,0 +1,1 @@
+"""The Go world's formats: SGF and GTP."""

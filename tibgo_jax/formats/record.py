@@ -1,0 +1,72 @@
+"""The record of a game, and any position in it."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+
+from tibgo_jax.errors import UserError
+from tibgo_jax.formats import referee
+from tibgo_jax.rules import moves
+from tibgo_jax.rules.config import Rules
+from tibgo_jax.rules.state import State
+
+
+@dataclasses.dataclass(frozen=True)
+class Move:
+    colour: int
+    action: int
+
+
+@dataclasses.dataclass(frozen=True)
+class SetUp:
+    """Stones added or removed by hand, and perhaps a change of turn."""
+
+    stones: tuple[tuple[int, int], ...]  # (point, colour), with 0 for emptied
+    to_play: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """A game that begins from its rules' starting stones and first player."""
+
+    rules: Rules
+    events: tuple[Move | SetUp, ...] = ()
+    black: str = ""
+    white: str = ""
+    result: str = ""  # as the record states it, such as "B+3" or "W+R"
+
+    @property
+    def moves(self) -> list[Move]:
+        return [event for event in self.events if isinstance(event, Move)]
+
+    def state(self, moves: int | None = None) -> State:
+        """The position after that many moves; by default the last. Only the last can be over."""
+        total = len(self.moves)
+        if moves is not None and not 0 <= moves <= total:
+            raise UserError(f"the game has {total} moves, so there is no position after {moves}")
+        wanted = total if moves is None else moves
+        return next(state for played, state in enumerate(self.states()) if played == wanted)
+
+    def states(self) -> Iterator[State]:
+        """The position before each move, with its mover to play, and then the last."""
+        state, number = moves.set_up(self.rules.starting_stones, self.rules.first_colour), 0
+        for event in self.events:
+            if isinstance(event, Move):
+                number += 1
+                yield referee.turn_of(state, event.colour)
+            try:
+                state = self._apply(state, event)
+            except UserError as error:
+                where = "move" if isinstance(event, Move) else "set-up after move"
+                raise type(error)(f"{where} {number}: {error}") from None
+        yield state
+
+    def _apply(self, state: State, event: Move | SetUp) -> State:
+        if isinstance(event, Move):
+            return referee.play(self.rules, state, event.colour, event.action)
+        to_play = event.to_play or int(state.to_play)
+        if not event.stones:
+            return referee.turn_of(state, to_play)
+        stones = dict(enumerate(np.asarray(state.stones).tolist())) | dict(event.stones)
+        return moves.set_up(list(stones.values()), to_play).replace(move_count=state.move_count)

@@ -1,0 +1,1 @@
+"""A player as a GTP engine, for Sabaki, GoGui and other controllers."""

@@ -1,0 +1,199 @@
+"""The GTP commands. docs/formats.md lists them, with what each does under Tibetan rules."""
+
+import dataclasses
+import functools
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tibgo_jax import __version__
+from tibgo_jax.arena.specs import RandomSpec, SearchSpec, check_plays
+from tibgo_jax.errors import UserError
+from tibgo_jax.formats import referee, sgf
+from tibgo_jax.formats.record import Move
+from tibgo_jax.gtp.clock import Clock
+from tibgo_jax.gtp.protocol import Handler
+from tibgo_jax.gtp.thinker import Thinker
+from tibgo_jax.rules import moves
+from tibgo_jax.rules.config import Rules
+from tibgo_jax.rules.coordinates import BLACK, WHITE, to_action, to_vertex
+from tibgo_jax.rules.state import State
+from tibgo_jax.views.boards import board_text
+
+_COLOURS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
+_COMMANDS = (
+    *("protocol_version", "name", "version", "known_command", "list_commands", "quit"),
+    *("boardsize", "clear_board", "komi", "play", "genmove", "undo", "loadsgf"),
+    *("showboard", "final_score", "final_status_list", "time_settings", "time_left", "lz-analyze"),
+)
+
+
+class Engine:
+    """Each public method is the command of that name, and takes its words."""
+
+    def __init__(self, spec: RandomSpec | SearchSpec, rules: Rules, seed: int = 0) -> None:
+        self._spec, self._rules = spec, rules
+        self._thinker = functools.lru_cache(maxsize=2)(lambda rules: Thinker(spec, rules, seed))
+        self._thinker(rules)  # so that weights that do not fit are refused at the start
+        self._new_clock = Clock()
+        self.handlers: dict[str, Handler] = {
+            name: getattr(self, name.replace("-", "_")) for name in _COMMANDS
+        }
+        self.clear_board()
+
+    def protocol_version(self) -> str:
+        return "2"
+
+    def name(self) -> str:
+        return "tibgo-jax"
+
+    def version(self) -> str:
+        return __version__
+
+    def known_command(self, name: str) -> str:
+        return str(name in _COMMANDS).lower()
+
+    def list_commands(self) -> str:
+        return "\n".join(_COMMANDS)
+
+    def quit(self, *ignored: str) -> None:
+        pass
+
+    def boardsize(self, size: str) -> None:
+        points_a_side = _whole_number(size)
+        try:
+            rules = self._rules.resized(points_a_side)
+            check_plays(self._spec, rules)
+        except UserError:
+            raise UserError("unacceptable size") from None
+        self._rules = rules
+        self.clear_board()
+
+    def clear_board(self) -> None:
+        self._start_from([moves.set_up(self._rules.starting_stones, self._rules.first_colour)])
+        self._unsent = {
+            Move(colour, point) for point, colour in enumerate(self._rules.starting_stones) if colour
+        }
+
+    def komi(self, komi: str) -> None:
+        self._rules = self._rules.replace(komi=_number(komi))
+
+    def play(self, colour: str, vertex: str) -> None:
+        mover = _colour(colour)
+        try:
+            move = Move(mover, to_action(vertex, self._rules.size))
+        except UserError as error:
+            raise UserError(
+                f"{'illegal move' if 'off the' in str(error) else 'syntax error'}: {error}"
+            ) from None
+        if move in self._unsent and all(state is self._history[0] for state in self._history):
+            # The controller is laying out a starting stone that is there already. It may `undo` that too.
+            self._history.append(self._history[0])
+            self._sent.append(move)
+            self._unsent.remove(move)
+        else:
+            self._play(move)
+
+    def genmove(self, colour: str) -> str:
+        mover, began = _colour(colour), time.monotonic()
+        state = referee.turn_of(self._history[-1], mover)
+        seconds = self._clocks[mover].allowance(int(np.sum(state.stones == 0)))
+        action = self._thinker(self._rules).choose(state, seconds)
+        self._play(Move(mover, action))
+        self._clocks[mover] = self._clocks[mover].after_move(time.monotonic() - began)
+        return to_vertex(action, self._rules.size)
+
+    def undo(self) -> None:
+        if len(self._history) == 1:
+            raise UserError("cannot undo")
+        if self._history.pop() is self._history[0]:
+            self._unsent.add(self._sent.pop())
+
+    def loadsgf(self, *words: str) -> str:
+        """GTP cannot quote, so the words are one path with spaces, and then perhaps a move number."""
+        has_number = len(words) > 1 and words[-1].isdecimal()
+        path = Path(" ".join(words[:-1] if has_number else words))
+        try:
+            record = next(sgf.read_each(path, self._rules))
+            if isinstance(record, UserError):
+                raise record
+            check_plays(self._spec, record.rules)
+            wanted = max(_whole_number(words[-1]), 1) if has_number else len(record.moves) + 1
+            history = [state for _, state in zip(range(wanted), record.states(), strict=False)]
+            self._rules = self._rules.resized(record.rules.size).replace(komi=record.rules.komi)
+        except UserError as error:
+            raise UserError(f"cannot load file: {error}") from None
+        self._start_from(history)
+        return "black" if history[-1].to_play == BLACK else "white"
+
+    def showboard(self) -> str:
+        return "\n" + board_text(self._history[-1])
+
+    def final_score(self) -> str:
+        return referee.result_text(float(referee.score(self._rules, self._history[-1]).total))
+
+    def final_status_list(self, status: str) -> str:
+        if status.lower() not in ("alive", "dead", "seki"):
+            raise UserError("syntax error: the status is alive, dead or seki")
+        state = self._history[-1]
+        stones, names = np.flatnonzero(state.stones), np.asarray(state.chains)
+        chains = [stones[names[stones] == name] for name in dict.fromkeys(names[stones])]
+        lines = (" ".join(to_vertex(int(point), self._rules.size) for point in chain) for chain in chains)
+        return (
+            "\n".join(lines) if status.lower() == "alive" else ""
+        )  # every stone on the board counts as alive
+
+    def time_settings(self, main: str, period: str, stones: str) -> None:
+        self._new_clock = Clock.start(max(_number(main), 0), max(_number(period), 0), _whole_number(stones))
+        self._clocks = dict.fromkeys((BLACK, WHITE), self._new_clock)
+        if self._new_clock != Clock():
+            _ = self._thinker(self._rules).seconds_a_simulation
+
+    def time_left(self, colour: str, seconds: str, stones: str) -> None:
+        left = {"seconds": max(_number(seconds), 0), "stones": _whole_number(stones)}
+        self._clocks[_colour(colour)] = dataclasses.replace(self._clocks[_colour(colour)], **left)
+
+    def lz_analyze(self, *words: str) -> Iterator[str]:
+        rest, colour = [word for word in words if word != "interval"], int(self._history[-1].to_play)
+        if rest and rest[0].lower() in _COLOURS:
+            colour = _colour(rest.pop(0))
+        if len(rest) > 1:
+            raise UserError("syntax error: lz-analyze takes a colour and an interval")
+        centiseconds = _whole_number(rest[0]) if rest else 100
+        return self._thinker(self._rules).analyze(
+            referee.turn_of(self._history[-1], colour), centiseconds / 100
+        )
+
+    def _start_from(self, history: list[State]) -> None:
+        self._history, self._sent, self._unsent = history, list[Move](), set[Move]()
+        self._clocks = dict.fromkeys((BLACK, WHITE), self._new_clock)
+
+    def _play(self, move: Move) -> None:
+        try:
+            self._history.append(referee.play(self._rules, self._history[-1], move.colour, move.action))
+        except referee.IllegalMoveError as error:
+            raise UserError(f"illegal move: {error}") from None
+
+
+def _colour(word: str) -> int:
+    if word.lower() not in _COLOURS:
+        raise UserError(f"syntax error: {word!r} is not a colour")
+    return _COLOURS[word.lower()]
+
+
+def _number(word: str) -> float:
+    try:
+        if math.isfinite(number := float(word)) and abs(number) < 2**31:
+            return number
+    except ValueError:
+        pass
+    raise UserError(f"syntax error: {word!r} is not a number in range")
+
+
+def _whole_number(word: str) -> int:
+    if not word.isdecimal():
+        raise UserError(f"syntax error: {word!r} is not a whole number")
+    return int(_number(word))

@@ -1,0 +1,1 @@
+"""Devices, and how programs are compiled for them."""

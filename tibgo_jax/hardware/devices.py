@@ -1,0 +1,45 @@
+"""The mesh over which boards are sharded."""
+
+import contextlib
+import os
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+
+from tibgo_jax.errors import UserError
+
+AXIS = "boards"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def split_cpu(devices: int | None = None) -> None:
+    """Has JAX show the CPU as several devices, by default one a core.
+
+    Operations on small boards are too short for XLA to share among threads, so whole shards run
+    side by side instead. It does nothing once JAX has started, or where the user chose a number.
+    """
+    is_chosen = jax.config.values["jax_num_cpu_devices"] > 0
+    if not is_chosen and "xla_force_host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
+        with contextlib.suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", devices or cores())
+
+
+def board_mesh(count: int) -> Mesh:
+    devices = jax.devices()
+    if count > len(devices):
+        raise UserError(f"hardware.devices is {count}, but JAX finds only {len(devices)}")
+    return Mesh(np.array(devices[:count]), (AXIS,))
+
+
+def platform_of(mesh: Mesh) -> str:
+    return str(mesh.devices.flat[0].platform)
+
+
+def describe(mesh: Mesh) -> str:
+    if platform_of(mesh) == "cpu":
+        return f"CPU, {cores()} cores, {mesh.size} shard{'s' * (mesh.size > 1)}"
+    return f"{mesh.size} × {mesh.devices.flat[0].device_kind}"

@@ -1,0 +1,48 @@
+"""Everything that can be checked about a run before anything compiles or is written. No JAX."""
+
+import dataclasses
+import os
+import time
+from pathlib import Path
+
+from tibgo_jax.arena.specs import PlayerSpec, check_plays, parse_player
+from tibgo_jax.config import Config, differences
+from tibgo_jax.errors import UserError
+from tibgo_jax.runs.folder import RunFolder, find_model
+from tibgo_jax.runs.models import Model, read_model
+
+
+@dataclasses.dataclass(frozen=True)
+class Launch:
+    config: Config
+    folder: RunFolder
+    opponent: PlayerSpec
+    init_from: str | None
+    initial_model: Model | None
+    began: float  # on the monotonic clock; `minutes` counts from here
+
+
+def plan(
+    config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None, began: float | None = None
+) -> Launch:
+    folder = RunFolder(Path(run_dir).expanduser())
+    folder.check_accepts(config)
+    try:
+        opponent = parse_player(config.match.opponent if config.match.every else "random")
+        check_plays(opponent, config.rules)
+    except UserError as error:
+        raise UserError(f"match.opponent: {error}") from None
+    # A run that has saved goes on from its own weights, so the same command resumes it.
+    init_from = None if folder.has_checkpoint() else init_from
+    model = _initial_model(init_from, config) if init_from else None
+    return Launch(config, folder, opponent, init_from, model, time.monotonic() if began is None else began)
+
+
+def _initial_model(name: str, config: Config) -> Model:
+    model = read_model(find_model(name))
+    unlike = [f"network.{key}={old}" for key, old, _ in differences(model.network, config.network)]
+    if config.network.heads == "paper" and model.rules.size != config.rules.size:
+        unlike.append(f"rules.size={model.rules.size}")
+    if unlike:
+        raise UserError(f"{name} is another network than this config's: add --set {' --set '.join(unlike)}")
+    return model

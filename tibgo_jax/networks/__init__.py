@@ -1,0 +1,1 @@
+"""Networks. They see arrays only, never a game."""

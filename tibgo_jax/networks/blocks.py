@@ -1,0 +1,99 @@
+"""The blocks of TibetanGoTinyNet. docs/network.md describes them."""
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax import lax
+
+from tibgo_jax.networks.layers import Layers
+
+ATTENTION_WIDTH = 8
+EXCITATION_WIDTH = 20
+
+
+class Stem(nnx.Module):
+    def __init__(self, make: Layers, planes: int, width: int) -> None:
+        self.first, self.norm = make.conv(planes, width, 3), make.norm(width)
+        self.second, self.shortcut = make.conv(width, width, 3), make.conv(planes, width, 3)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return self.second(nnx.relu(self.norm(self.first(x)))) + self.shortcut(x)
+
+
+class Ghost(nnx.Module):
+    """Half the features come from a 1×1 convolution, and the other half cheaply from those."""
+
+    def __init__(self, make: Layers, inputs: int, width: int, *, relu: bool) -> None:
+        self.primary = make.conv_norm(inputs, width // 2)
+        self.cheap = make.depthwise_norm(width // 2)
+        self.layout, self.relu = make.layout, relu
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        activate = nnx.relu if self.relu else jax.nn.identity
+        primary = activate(self.primary(x))
+        return self.layout.pin(jnp.concatenate([primary, activate(self.cheap(primary))], self.layout.channel))
+
+
+class Gate(nnx.Module):
+    """GhostNetV2's long-range attention, worked out at half resolution."""
+
+    def __init__(self, make: Layers, inputs: int, width: int) -> None:
+        self.mix = make.conv_norm(inputs, width, 3)
+        self.across = make.depthwise_norm(width, (1, 5))
+        self.down = make.depthwise_norm(width, (5, 1))
+        self.layout = make.layout
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        size = x.shape[self.layout.row]
+        half = size // 2
+        for axis in self.layout.board:
+            pairs = self.layout.pin(lax.slice_in_dim(x, 0, 2 * half, axis=axis))
+            x = self.layout.pin(pairs.reshape(*x.shape[:axis], half, 2, *x.shape[axis + 1 :]).mean(axis + 1))
+        gate = self.layout.pin(nnx.sigmoid(self.down(self.across(self.mix(x)))))
+        for axis in self.layout.board:
+            # Nearest-neighbour resizing: on an odd board the first line is used three times.
+            first = lax.slice_in_dim(gate, 0, size % 2, axis=axis)
+            gate = self.layout.pin(jnp.concatenate([first, self.layout.pin(jnp.repeat(gate, 2, axis))], axis))
+        return gate
+
+
+class CoordinateAttention(nnx.Module):
+    def __init__(self, make: Layers, width: int) -> None:
+        self.squeeze, self.norm = make.conv(width, ATTENTION_WIDTH), make.norm(ATTENTION_WIDTH)
+        self.rows, self.columns = make.conv(ATTENTION_WIDTH, width), make.conv(ATTENTION_WIDTH, width)
+        self.layout = make.layout
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        row, column = self.layout.board
+        means = [x.mean(column, keepdims=True), x.mean(row, keepdims=True).swapaxes(row, column)]
+        lines = nnx.hard_swish(self.norm(self.squeeze(jnp.concatenate(means, row))))
+        rows, columns = jnp.split(lines, 2, row)
+        rows, columns = nnx.sigmoid(self.rows(rows)), nnx.sigmoid(self.columns(columns)).swapaxes(row, column)
+        return x * self.layout.pin(rows) * self.layout.pin(columns)
+
+
+class SqueezeExcitation(nnx.Module):
+    def __init__(self, make: Layers, width: int) -> None:
+        self.squeeze, self.excite = make.conv(width, EXCITATION_WIDTH), make.conv(EXCITATION_WIDTH, width)
+        self.layout = make.layout
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        summary = x.mean(self.layout.board, keepdims=True)
+        return x * nnx.hard_sigmoid(self.excite(nnx.relu(self.squeeze(summary))))
+
+
+class GhostBottleneck(nnx.Module):
+    def __init__(self, make: Layers, inputs: int, width: int, *, attention: bool) -> None:
+        self.first, self.gate = Ghost(make, inputs, width, relu=True), Gate(make, inputs, width)
+        self.attention = CoordinateAttention(make, width) if attention else jax.nn.identity
+        self.second, self.layout = Ghost(make, width, width, relu=False), make.layout
+        self.shortcut = (
+            jax.nn.identity
+            if inputs == width
+            else nnx.Sequential(make.depthwise_norm(inputs), make.conv_norm(inputs, width))
+        )
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        x = self.layout.pin(x)
+        gated = self.layout.pin(self.first(x) * self.gate(x))
+        return self.second(self.attention(gated)) + self.shortcut(x)

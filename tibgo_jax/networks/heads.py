@@ -1,0 +1,62 @@
+"""From trunk features to predictions."""
+
+import jax
+import jax.numpy as jnp
+from flax import nnx, struct
+
+from tibgo_jax.networks.layers import Layers
+
+POOLED_WIDTH = 64
+
+
+class Prediction(struct.PyTreeNode):
+    """From the mover's side, in float32. The `paper` heads predict no score and no ownership."""
+
+    logits: jax.Array  # [B, P + 1], not masked
+    value: jax.Array  # [B], in (-1, 1)
+    score: jax.Array | None = None  # [B], the final lead in points
+    ownership: jax.Array | None = None  # [B, P], logits that the mover will own a point
+
+
+class PaperHeads(nnx.Module):
+    def __init__(self, make: Layers, width: int, size: int) -> None:
+        self.policy = make.conv(width, 2, 3)
+        self.value = make.linear(size**2 * width, 1)
+        self.layout = make.layout
+
+    def __call__(self, x: jax.Array) -> Prediction:
+        x = nnx.relu(x)
+        points, passing = _flat_planes(self.layout.restore(self.policy(x)))
+        features = self.layout.restore(x).reshape(len(points), -1)
+        return Prediction(
+            logits=jnp.concatenate([points, passing.mean(-1, keepdims=True)], -1),
+            value=jnp.tanh(self.value(features)[:, 0]),
+        )
+
+
+class PooledHeads(nnx.Module):
+    """Convolutions and global pooling only, so the same weights fit every board."""
+
+    def __init__(self, make: Layers, width: int) -> None:
+        self.norm, self.points = make.norm(width), make.conv(width, 2, 3)
+        self.hidden = make.linear(2 * width, POOLED_WIDTH)
+        self.summary = make.linear(POOLED_WIDTH, 3)
+        self.layout = make.layout
+
+    def __call__(self, x: jax.Array) -> Prediction:
+        layout = self.layout
+        x = layout.pin(nnx.relu(self.norm(x)))
+        points, ownership = _flat_planes(layout.restore(self.points(x)))
+        pools = [layout.pin(pool(x, layout.board, keepdims=True)) for pool in (jnp.mean, jnp.max)]
+        pooled = layout.restore(jnp.concatenate(pools, layout.channel))[:, 0, 0]
+        passing, value, lead = self.summary(nnx.relu(self.hidden(pooled))).T
+        return Prediction(
+            logits=jnp.concatenate([points, passing[:, None]], -1),
+            value=jnp.tanh(value),
+            score=lead * points.shape[-1],  # learned as a share of the board
+            ownership=ownership,
+        )
+
+
+def _flat_planes(x: jax.Array) -> tuple[jax.Array, ...]:
+    return jnp.unstack(x.reshape(len(x), -1, x.shape[-1]).astype(jnp.float32), axis=-1)

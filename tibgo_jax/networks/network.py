@@ -1,0 +1,93 @@
+"""A network as pure functions of its weights, which is how the rest of the package sees it."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx, struct
+
+from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.networks.heads import Prediction
+from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
+from tibgo_jax.networks.tinynet import TibetanGoTinyNet
+
+Arrays = dict[str, jax.Array]  # by path, such as "stem.first.kernel"
+
+
+class Weights(struct.PyTreeNode):
+    """float32, and the same for every layout and precision."""
+
+    params: Arrays
+    batch_stats: Arrays
+
+
+@dataclasses.dataclass(frozen=True)
+class Network:
+    config: NetworkConfig
+    size: int
+    planes: int
+    batch_last: bool = False  # the CPU kernels, rather than plain Flax layers
+    precision: str = "float32"
+
+    def init(self, seed: int) -> Weights:
+        """LeCun-normal kernels, drawn on the host: JAX would compile a sampler for every shape."""
+        generator = np.random.default_rng(seed)
+
+        def draw(key: jax.Array, shape: tuple[int, ...], dtype: jnp.dtype) -> jax.Array:
+            return jax.device_put(generator.normal(0, math.prod(shape[:-1]) ** -0.5, shape).astype(dtype))
+
+        return _weights_of(self._build(nnx.Rngs(seed), draw))
+
+    def shapes(self) -> Weights:
+        """The weights' shapes and types, without making them."""
+        flat = nnx.to_flat_state(_skeleton(self, False, None)[1])
+        params, batch_stats = (
+            {_name(path): slot.get_value() for path, slot in flat if isinstance(slot, kind)}
+            for kind in (nnx.Param, nnx.BatchStat)
+        )
+        return Weights(params, batch_stats)
+
+    def predict(self, weights: Weights, planes: jax.Array) -> Prediction:
+        """For `planes` of [B, size, size, planes], with the running batch statistics."""
+        return self._module(weights, training=False, mesh_axis=None)(planes)
+
+    def predict_training(
+        self, weights: Weights, planes: jax.Array, mesh_axis: str | None = None
+    ) -> tuple[Prediction, Arrays]:
+        """With the batch's own statistics. Also returns the updated running ones."""
+        module = self._module(weights, training=True, mesh_axis=mesh_axis)
+        return module(planes), _weights_of(module).batch_stats
+
+    def _build(
+        self, rngs: nnx.Rngs, kernel_init: Any, training: bool = False, mesh_axis: str | None = None
+    ) -> nnx.Module:
+        layout = BATCH_LAST if self.batch_last else CHANNELS_LAST
+        make = Layers(rngs, kernel_init, layout, jnp.dtype(self.precision), training, mesh_axis)
+        return TibetanGoTinyNet(make, self.config, self.size, self.planes)
+
+    def _module(self, weights: Weights, training: bool, mesh_axis: str | None) -> Any:
+        graph, blank = _skeleton(self, training, mesh_axis)
+        arrays = weights.params | weights.batch_stats
+        return nnx.merge(graph, nnx.map_state(lambda path, slot: slot.replace(arrays[_name(path)]), blank))
+
+
+@functools.cache
+def _skeleton(network: Network, training: bool, mesh_axis: str | None) -> tuple[nnx.GraphDef, nnx.State]:
+    zeros = nnx.initializers.zeros
+    return jax.eval_shape(lambda: nnx.split(network._build(nnx.Rngs(0), zeros, training, mesh_axis)))
+
+
+def _weights_of(module: nnx.Module) -> Weights:
+    params, batch_stats = (
+        {_name(path): variable[...] for path, variable in nnx.to_flat_state(nnx.state(module, kind))}
+        for kind in (nnx.Param, nnx.BatchStat)
+    )
+    return Weights(params, batch_stats)
+
+
+def _name(path: tuple[Any, ...]) -> str:
+    return ".".join(map(str, path))

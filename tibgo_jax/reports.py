@@ -1,0 +1,42 @@
+"""What the training loop tells whoever is watching. No JAX."""
+
+import dataclasses
+from pathlib import Path
+
+from tibgo_jax.config import Config
+from tibgo_jax.runs.metrics import Metrics
+
+
+@dataclasses.dataclass(frozen=True)
+class Started:
+    config: Config
+    run_dir: Path
+    device: str
+    parameters: int
+    iteration: int  # 0 for a new run
+
+
+@dataclasses.dataclass(frozen=True)
+class Note:
+    warning: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Compiling:
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Iterated:
+    metrics: Metrics
+    seconds_left: float  # infinite for a run without a limit
+
+
+@dataclasses.dataclass(frozen=True)
+class Finished:
+    run_dir: Path
+    iteration: int
+    reason: str  # "complete", "time" or "interrupted"
+
+
+Report = Started | Note | Compiling | Iterated | Finished

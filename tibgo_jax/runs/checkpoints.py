@@ -1,0 +1,129 @@
+"""Whole training states, through Orbax. No other module knows Orbax's API."""
+
+import contextlib
+import logging
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+from jax.experimental import multihost_utils
+
+from tibgo_jax.errors import UserError
+from tibgo_jax.runs.files import check_format, writing
+
+FORMAT_VERSION = 1
+Tree = TypeVar("Tree")
+
+
+class Checkpoints:
+    """One folder an iteration. Orbax writes under another name and renames, so none is seen half done."""
+
+    def __init__(self, folder: Path, keep: int) -> None:
+        self._folder, self._keep = folder.resolve(), keep
+        self._orbax = ocp.StandardCheckpointer()
+
+    def iterations(self) -> list[int]:
+        return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdecimal())
+
+    def save(self, iteration: int, state: Any) -> None:
+        """Returns once the arrays are copied; they are written in the background."""
+        self.wait()
+        arrays = _by_name(state)
+        metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays)}
+        with writing(self._folder), _quiet():
+            self._orbax.save(self._path(iteration), arrays, custom_metadata=metadata)
+
+    def wait(self) -> None:
+        """Finishes the save in progress, and only then drops the oldest."""
+        with writing(self._folder), _quiet():
+            self._orbax.wait_until_finished()
+            if jax.process_index() == 0:
+                for iteration in self.iterations()[: -self._keep]:
+                    self._discard(self._path(iteration))
+
+    def restore(self, blank: Tree, warn: Callable[[str], None]) -> Tree | None:
+        """The newest sound checkpoint, shaped and sharded like `blank`; None if there is none at all."""
+        damaged: list[Path] = []
+        for iteration in reversed(self.iterations()):
+            try:
+                state = self._read(self._path(iteration), blank)
+            except (UserError, MemoryError, jax.errors.JaxRuntimeError):
+                raise
+            except Exception:  # Damage surfaces as whatever Orbax, TensorStore or a parser happens to raise.
+                damaged.append(self._path(iteration))
+                continue
+            for path in damaged:
+                warn(f"the checkpoint {path} is damaged; going on from iteration {iteration}")
+            self._tidy(damaged)
+            return state
+        if damaged:
+            raise UserError(
+                f"every checkpoint in {self._folder} is damaged or unreadable. "
+                f"To go on from the run's weights, start a new run with --init-from {self._folder.parent}"
+            )
+        self._tidy([])
+        return None
+
+    def _read(self, path: Path, blank: Tree) -> Tree:
+        with _quiet():
+            metadata = self._orbax.metadata(path).custom_metadata or {}
+            check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
+            wanted = _by_name(blank)
+            arrays = self._orbax.restore(path, wanted)
+        if _checksum(arrays) != metadata["checksum"]:
+            raise OSError("wrong checksum")
+        return jax.tree.unflatten(jax.tree.structure(blank), [arrays[name] for name in wanted])
+
+    def _tidy(self, damaged: list[Path]) -> None:
+        """Sets damaged checkpoints aside, and removes what killed saves left behind."""
+        if jax.process_index() != 0:
+            return
+        with writing(self._folder):
+            for path in [*self._folder.glob("*.orbax-checkpoint-tmp*"), *self._folder.glob("*.discarded")]:
+                shutil.rmtree(path)
+            for path in damaged:
+                shutil.rmtree(path.with_suffix(".damaged"), ignore_errors=True)
+                path.rename(path.with_suffix(".damaged"))
+
+    def _discard(self, path: Path) -> None:
+        shutil.rmtree(path.rename(path.with_suffix(".discarded")))
+
+    def _path(self, iteration: int) -> Path:
+        return self._folder / str(iteration)
+
+
+def _by_name(tree: Any) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+
+
+def _checksum(arrays: dict[str, jax.Array]) -> int:
+    """Orbax does not notice a changed byte. Summed by board, this is the same under any sharding."""
+    total = 0
+    for name, array in arrays.items():
+        is_by_board = name.startswith(("states.", "replay."))
+        for shard in array.addressable_shards:
+            if shard.replica_id == 0:
+                data = np.ascontiguousarray(shard.data)
+                total += sum(zlib.crc32(part.tobytes()) for part in (data if is_by_board else [data]))
+    by_process = (
+        multihost_utils.process_allgather(np.uint32(total % 2**32)) if jax.process_count() > 1 else total
+    )
+    return int(np.sum(by_process, dtype=np.uint64)) % 2**32
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Orbax logs a traceback for each fault that it also raises."""
+    logger = logging.getLogger("absl")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

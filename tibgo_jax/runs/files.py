@@ -1,0 +1,54 @@
+"""Writing files so that a crash or a full disk leaves the old contents, never half of the new."""
+
+import contextlib
+import errno
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tibgo_jax import __version__
+from tibgo_jax.errors import UserError
+
+PARTIAL = ".partial"
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_name(path.name + PARTIAL)
+    with writing(path):
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a failure to write into a message that names the place and the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror or error}") from None
+    except ValueError as error:
+        # TensorStore, under Orbax, reports the system's error number inside a message.
+        if code := re.search(r"os_error_code='(\d+)'|OS error (\d+)", str(error)):
+            raise UserError(f"cannot write {path}: {os.strerror(int(code[1] or code[2]))}") from None
+        if "RESOURCE_EXHAUSTED" in str(error) and "file" in str(error):
+            raise UserError(f"cannot write {path}: {os.strerror(errno.ENOSPC)}") from None
+        raise
+
+
+def check_format(path: Path, found: Any, newest: int) -> None:
+    if not isinstance(found, int) or found < 1:
+        raise UserError(f"{path} is damaged: it states no format version")
+    if found > newest:
+        raise UserError(
+            f"{path} has format version {found}, but tibgo-jax {__version__} reads only up to "
+            f"version {newest}: upgrade tibgo-jax"
+        )

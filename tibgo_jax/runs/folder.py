@@ -1,0 +1,220 @@
+"""The run folder: what lies where, and who may write to it. docs/runs.md gives the format. No JAX."""
+
+import contextlib
+import dataclasses
+import datetime
+import importlib.metadata
+import json
+import os
+import platform
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import yaml
+
+from tibgo_jax import __version__
+from tibgo_jax.config import Config, differences
+from tibgo_jax.errors import UserError
+from tibgo_jax.runs import models
+from tibgo_jax.runs.files import PARTIAL, check_format, write_atomically, writing
+from tibgo_jax.settings import read_yaml
+
+FORMAT_VERSION = 1
+MAY_CHANGE_ON_RESUME = (
+    "minutes",
+    "iterations",
+    "checkpoints",
+    "match",
+    "hardware",
+    "learner.learning_rate",
+    "learner.warmup_updates",
+    "learner.decay_updates",
+    "learner.final_rate_share",
+)
+_LOCK = ".lock"
+# What a start killed in its first moments leaves, and what file browsers drop into any folder.
+_LITTER = {
+    _LOCK,
+    f"run.json{PARTIAL}",
+    ".DS_Store",
+    "Thumbs.db",
+    "desktop.ini",
+    ".ipynb_checkpoints",
+    "lost+found",
+}
+_LIBRARIES = ("jax", "jaxlib", "flax", "optax", "mctx", "chex", "orbax-checkpoint", "numpy")
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def _manifest(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def _config(self) -> Path:
+        return self.path / "config.yaml"
+
+    def is_run(self) -> bool:
+        return os.path.isfile(self._manifest)
+
+    def manifest(self) -> dict[str, Any]:
+        try:
+            manifest = json.loads(self._manifest.read_bytes())
+            is_ours = manifest["format"] == "tibgo-jax run"
+        except OSError as error:
+            raise UserError(f"cannot read {self._manifest}: {error.strerror}") from None
+        except (ValueError, TypeError, KeyError):
+            is_ours = False
+        if not is_ours:
+            raise UserError(f"{self.path} is not a tibgo-jax run, or its run.json is damaged")
+        check_format(self.path, manifest.get("format_version"), FORMAT_VERSION)
+        return manifest
+
+    def config(self) -> Config | None:
+        """The settings that the run last started with; None where no run has started."""
+        if not self.is_run() or not self.manifest().get("starts"):
+            return None
+        try:
+            return Config.parse(read_yaml(self._config))
+        except UserError as error:
+            raise UserError(f"{self._config}: {error}") from None
+
+    def check_accepts(self, config: Config) -> None:
+        """Refuses a folder that holds something else: other files, or a run with other settings."""
+        if not self.is_run():
+            with writing(self.path):
+                if self.path.exists() and {entry.name for entry in self.path.iterdir()} - _LITTER:
+                    raise UserError(f"{self.path} is not empty and is not a run: choose another --run-dir")
+        elif not self.has_checkpoint():
+            # With nothing saved there is nothing to lose, so a corrected config may start afresh.
+            self.manifest()
+            first_save_was_cut = self.checkpoints.is_dir() and len(self.model_iterations()) == 1
+            if self.model_iterations() and not first_save_was_cut:
+                raise UserError(
+                    f"{self.path} has models but no checkpoint to resume from. "
+                    f"Start a new run in another --run-dir with --init-from {self.path}"
+                )
+        elif saved := self.config():
+            refused = [
+                f"  {key}: the run has {before!r}, not {after!r}"
+                for key, before, after in differences(saved, config)
+                if key not in MAY_CHANGE_ON_RESUME and key.partition(".")[0] not in MAY_CHANGE_ON_RESUME
+            ]
+            if refused:
+                advice = "Choose another --run-dir, or leave out the config to go on with the run's own."
+                raise UserError(
+                    "\n".join([f"{self.path} holds a run with other settings:", *refused, advice])
+                )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other trainers out. The system drops the lock when its process dies."""
+        lock = filelock.FileLock(self.path / _LOCK)
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=0)
+            except filelock.Timeout:
+                raise UserError(f"another trainer is using {self.path}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def record_start(self, config: Config, iteration: int, device: str, initial_model: str | None) -> None:
+        saved = self.config()
+        if not self.is_run():
+            # First of all, so that whenever this start is killed, the folder is known to be ours.
+            self._write_manifest([])
+        start = {
+            "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            "iteration": iteration,
+            "device": device,
+            "versions": {
+                "tibgo-jax": __version__,
+                "python": platform.python_version(),
+                **{name: importlib.metadata.version(name) for name in _LIBRARIES},
+            },
+            "changes": {key: [str(old), str(new)] for key, old, new in differences(saved or config, config)},
+            "init_from": initial_model,
+        }
+        text = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+        write_atomically(self._config, text.encode())
+        self._write_manifest([*self.manifest().get("starts", []), start])
+
+    def model_path(self, iteration: int) -> Path:
+        return self.path / "models" / f"{iteration:06d}{models.SUFFIX}"
+
+    def model_iterations(self) -> list[int]:
+        paths = (self.path / "models").glob(f"*{models.SUFFIX}")
+        return sorted(
+            int(path.stem)
+            for path in paths
+            if path.stem.isdecimal() and path == self.model_path(int(path.stem))
+        )
+
+    def add_model(self, iteration: int, model: models.Model, keep: int) -> None:
+        path = self.model_path(iteration)
+        with writing(path):
+            self.checkpoints.mkdir(exist_ok=True)
+            path.parent.mkdir(exist_ok=True)
+            models.write_model(path, model)
+            saved = self.model_iterations()
+            for surplus in set(saved) - set(spread(saved, keep)):
+                self.model_path(surplus).unlink()
+
+    def drop_models_after(self, iteration: int) -> None:
+        """Those that ran ahead of the checkpoint from which the run goes on. It will make them again."""
+        with writing(self.path):
+            for later in self.model_iterations():
+                if later > iteration:
+                    self.model_path(later).unlink()
+
+    def has_checkpoint(self) -> bool:
+        return any(path.name.isdecimal() for path in self.checkpoints.glob("*"))
+
+    def _write_manifest(self, starts: list[dict[str, Any]]) -> None:
+        manifest = {"format": "tibgo-jax run", "format_version": FORMAT_VERSION, "starts": starts}
+        write_atomically(self._manifest, json.dumps(manifest, indent=2).encode() + b"\n")
+
+
+def spread(iterations: Sequence[int], count: int) -> list[int]:
+    """Keeps `count` (two or more) of the sorted iterations: both ends, and as even gaps as dropping allows."""
+    kept = list(iterations)
+    while len(kept) > count:
+        del kept[min(range(1, len(kept) - 1), key=lambda i: kept[i + 1] - kept[i - 1])]
+    return kept
+
+
+def find_model(name: str) -> Path:
+    """The model file that `name` means: a file, a run's newest, `RUN@ITERATION`, or a checkpoint's."""
+    path, iteration = Path(os.path.expanduser(name)), None
+    if os.path.isfile(path):
+        return path
+    stem, _, suffix = str(path).rpartition("@")
+    if not os.path.exists(path) and stem and suffix.isdecimal():
+        path, iteration = Path(stem), int(suffix[:18])
+    elif path.name.isdecimal() and path.parent.name == "checkpoints" and not RunFolder(path).is_run():
+        path, iteration = path.parent.parent, int(path.name[:18])
+    run = RunFolder(path)
+    if not run.is_run():
+        exists = os.path.exists(path)
+        raise UserError(
+            f"{path} is not a run: it has no run.json" if exists else f"no run or model file at {path}"
+        )
+    run.manifest()
+    saved = run.model_iterations()
+    if not saved:
+        raise UserError(f"{path} has saved no model yet")
+    if iteration is not None and iteration not in saved:
+        raise UserError(f"{path} has no model of iteration {iteration}; it has {', '.join(map(str, saved))}")
+    return run.model_path(saved[-1] if iteration is None else iteration)

@@ -1,0 +1,1 @@
+"""Evaluators, and mctx's policies over the real rules."""

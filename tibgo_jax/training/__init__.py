@@ -1,0 +1,1 @@
+"""Self-play, replay and the learner: pure functions that stay on the device."""

@@ -1,0 +1,154 @@
+"""One iteration, self-play and then learning, as a single program over the mesh."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import lax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from tibgo_jax.config import Config
+from tibgo_jax.features.planes import PLANE_NAMES
+from tibgo_jax.game import Game
+from tibgo_jax.hardware import compiler
+from tibgo_jax.hardware.devices import AXIS
+from tibgo_jax.networks.network import Arrays, Network, Weights
+from tibgo_jax.rules.state import State
+from tibgo_jax.search.evaluators import network_evaluator
+from tibgo_jax.training import learner as learning
+from tibgo_jax.training import replay as replays
+from tibgo_jax.training import selfplay
+from tibgo_jax.training.learner import Learner
+from tibgo_jax.training.replay import Replay
+from tibgo_jax.training.selfplay import SelfPlay, Tally
+
+
+class TrainState(struct.PyTreeNode):
+    """All that a run needs to go on. Random keys follow from the seed and the iteration."""
+
+    iteration: jax.Array  # int32[]: how many are finished
+    key: jax.Array  # uint32[2]
+    learner: Learner
+    states: State  # [B]: the games in progress
+    replay: Replay
+
+
+class Measures(struct.PyTreeNode):
+    """What the host reads after an iteration, over all devices."""
+
+    tally: Tally
+    losses: Arrays  # each float32[], the mean over the updates
+    replay_positions: jax.Array  # int32[]
+    is_finite: jax.Array  # bool[]: the losses, weights and optimizer hold numbers only
+
+
+_EVERYWHERE: Any = PartitionSpec()
+_BY_BOARD: Any = PartitionSpec(AXIS)
+_STATE_SPECS = TrainState(_EVERYWHERE, _EVERYWHERE, _EVERYWHERE, _BY_BOARD, _BY_BOARD)
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+    """The compiled functions of a run. `platform` picks kernels, and may differ from the mesh's to export."""
+
+    config: Config
+    mesh: Mesh
+    platform: str
+
+    @property
+    def game(self) -> Game:
+        return Game(self.config.rules)
+
+    @property
+    def network(self) -> Network:
+        config, hardware = self.config, self.config.hardware
+        batch_last = hardware.uses_batch_last(self.platform)
+        return Network(config.network, config.rules.size, len(PLANE_NAMES), batch_last, hardware.precision)
+
+    @functools.cached_property
+    def blank_state(self) -> TrainState:
+        """The shape, type and sharding of every array."""
+        shapes = jax.eval_shape(
+            self._new_state, self.network.shapes(), jax.ShapeDtypeStruct((2,), jnp.uint32)
+        )
+
+        def place(spec: PartitionSpec, part: Any) -> Any:
+            sharding = NamedSharding(self.mesh, spec)
+            return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), part)
+
+        return jax.tree.map(place, _STATE_SPECS, shapes)
+
+    def new_state(self, weights: Weights | None = None) -> TrainState:
+        shardings = jax.tree.map(lambda blank: blank.sharding, self.blank_state)
+        start = (
+            weights or self.network.init(self.config.seed),
+            jax.random.key_data(jax.random.key(self.config.seed)),
+        )
+        return jax.jit(self._new_state, out_shardings=shardings)(*jax.device_get(start))
+
+    @functools.cached_property
+    def iterate(self) -> Any:
+        """Jitted: `TrainState -> (TrainState, Measures)`. It consumes its argument."""
+        sharded = jax.shard_map(
+            self._iterate_shard,
+            mesh=self.mesh,
+            in_specs=(_STATE_SPECS,),
+            out_specs=(_STATE_SPECS, _EVERYWHERE),
+            check_vma=False,  # mctx's loops do not declare which of their values vary by shard
+        )
+        return compiler.jit(sharded, self.platform, donate_argnums=0)
+
+    def _new_state(self, weights: Weights, key: jax.Array) -> TrainState:
+        config, boards = self.config, self.config.selfplay.boards
+        return TrainState(
+            iteration=jnp.int32(0),
+            key=key,
+            learner=Learner(weights, learning.optimizer(config.learner).init(weights.params)),
+            states=jax.vmap(self.game.init, axis_size=boards)(),
+            replay=replays.empty(self.game, boards, config.replay.moves_per_board),
+        )
+
+    def _iterate_shard(self, state: TrainState) -> tuple[TrainState, Measures]:
+        key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.iteration)
+        play_key, learn_key = jax.random.split(jax.random.fold_in(key, lax.axis_index(AXIS)))
+        played = self._play(play_key, state)
+        learner, losses = self._learn(learn_key, state.learner, played.replay)
+        finite = [jnp.isfinite(array).all() for array in jax.tree.leaves((learner, losses))]
+        tally, positions = lax.psum((played.tally, played.replay.ready.sum()), AXIS)
+        return (
+            TrainState(state.iteration + 1, state.key, learner, played.states, played.replay),
+            Measures(tally, losses, positions, jnp.stack(finite).all()),
+        )
+
+    def _play(self, key: jax.Array, state: TrainState) -> SelfPlay:
+        """One round of self-play; in the first iteration, as many as it takes to warm the replay up."""
+        config = self.config
+        evaluate = network_evaluator(
+            self.game, functools.partial(self.network.predict, state.learner.weights)
+        )
+
+        def play_round(now: SelfPlay) -> SelfPlay:
+            round_key = jax.random.fold_in(key, now.tally.positions)
+            return selfplay.play(
+                self.game, evaluate, round_key, now, config=config.selfplay, search_config=config.search
+            )
+
+        def needs_more(now: SelfPlay) -> jax.Array:
+            ready = now.replay.ready.sum()
+            total, empty_shards = lax.psum(jnp.stack([ready, ready == 0]), AXIS)
+            return (now.tally.positions == 0) | (total < config.warmup_positions) | (empty_shards > 0)
+
+        return lax.while_loop(needs_more, play_round, SelfPlay(state.states, state.replay, Tally.zero()))
+
+    def _learn(self, key: jax.Array, learner: Learner, replay: Replay) -> tuple[Learner, Arrays]:
+        config = self.config.learner
+
+        def step(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
+            batch = replays.sample(self.game, replay, key, config.batch_size // self.mesh.size)
+            return learning.update(self.network, learner, batch, config, AXIS)
+
+        learner, losses = lax.scan(step, learner, jax.random.split(key, config.updates))
+        return learner, jax.tree.map(jnp.mean, losses)

@@ -1,0 +1,30 @@
+"""How far a prediction is from its targets."""
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from tibgo_jax.networks.heads import Prediction
+from tibgo_jax.search.evaluators import MASKED
+from tibgo_jax.training.config import LearnerConfig
+from tibgo_jax.training.replay import Batch
+
+
+def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[str, jax.Array]:
+    """Each head's mean loss, and under "loss" their weighted sum."""
+    logits = jnp.where(batch.legal, prediction.logits, MASKED)
+    terms = {
+        "policy_loss": (1.0, optax.softmax_cross_entropy(logits, batch.policy)),
+        "value_loss": (config.value_weight, optax.squared_error(prediction.value, batch.value)),
+    }
+    if prediction.score is not None:
+        points = batch.ownership.shape[-1]
+        terms["score_loss"] = config.score_weight, optax.huber_loss((prediction.score - batch.score) / points)
+    if prediction.ownership is not None:
+        owned = (batch.ownership + 1) / 2
+        terms["ownership_loss"] = (
+            config.ownership_weight,
+            optax.sigmoid_binary_cross_entropy(prediction.ownership, owned),
+        )
+    means = {name: jnp.mean(values) for name, (_, values) in terms.items()}
+    return {"loss": jnp.asarray(sum(weight * means[name] for name, (weight, _) in terms.items())), **means}

@@ -1,0 +1,1 @@
+"""Boards, tables and progress for people to read."""

@@ -1,0 +1,109 @@
+"""Training as it goes: a live panel on a terminal, and plain lines anywhere else. No JAX."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+
+from tibgo_jax.arena.specs import BUILT_IN
+from tibgo_jax.reports import Compiling, Finished, Iterated, Note, Report, Started
+from tibgo_jax.views import text
+
+_ENDINGS = {"complete": "The run is complete", "time": "Time is up", "interrupted": "Interrupted"}
+
+
+def show_training(reports: Iterable[Report]) -> None:
+    out = text.console()
+    is_live = out.is_terminal and not out.is_jupyter
+
+    def say(line: str) -> None:
+        out.print(text.printable(line), soft_wrap=True)
+
+    live = Live(console=out, refresh_per_second=2)
+    try:
+        for report in reports:
+            match report:
+                case Started():
+                    say(_opening(report))
+                case Note():
+                    text.console(stderr=True).print(
+                        text.printable(f"warning: {report.warning}"), soft_wrap=True
+                    )
+                case Compiling() if is_live:
+                    live.update(Spinner("dots", "Compiling"))
+                    live.start()
+                case Compiling():
+                    say("Compiling...")
+                case Iterated():
+                    if is_live:
+                        live.update(_panel(report))
+                    else:
+                        say(" | ".join(f"{name} {value}" for name, value in _figures(report).items()))
+                    if "match_score" in report.metrics:
+                        say(_match_line(report))
+                case Finished():
+                    live.stop()
+                    say(_closing(report))
+    finally:
+        live.stop()
+
+
+def _opening(report: Started) -> str:
+    config, network = report.config, report.config.network
+    action = f"Resuming {report.run_dir} after iteration {report.iteration}" if report.iteration else None
+    return "\n".join(
+        [
+            f"{action or f'Starting a run in {report.run_dir}'} on {report.device}.",
+            f"{config.rules}; {network.name} of width {network.width}, {report.parameters:,} parameters; "
+            f"{config.selfplay.boards:,} boards; {config.search.algorithm} search, "
+            f"{config.search.simulations} simulations.",
+        ]
+    )
+
+
+def _figures(report: Iterated) -> dict[str, str]:
+    row = report.metrics
+    parts = ", ".join(
+        f"{key.removesuffix('_loss')} {value:.3f}" for key, value in row.items() if key.endswith("_loss")
+    )
+    has_games = row["game_length"] is not None
+    return {
+        "iteration": str(row["iteration"]),
+        "games": f"{row['games']:,}",
+        "positions/s": f"{row['positions_per_second']:,.0f}",
+        "loss": f"{row['loss']:.3f} ({parts})",
+        "game length": f"{row['game_length']:.0f}" if has_games else "-",
+        "wins": f"Black {row['black_wins']:.0%}, White {row['white_wins']:.0%}" if has_games else "-",
+        "time left": text.duration(report.seconds_left),
+    }
+
+
+def _panel(report: Iterated) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="dim")
+    for name, value in _figures(report).items():
+        table.add_row(name, value)
+    return table
+
+
+def _match_line(report: Iterated) -> str:
+    row = report.metrics
+    score = text.score_with_interval(row["match_score"], row["match_interval"])
+    return f"Iteration {row['iteration']} against {row['match_opponent']}: {score}"
+
+
+def _closing(report: Finished) -> str:
+    if not report.iteration:
+        return "Interrupted before the first iteration."
+    more = "a larger --iterations trains on" if report.reason == "complete" else "the same command trains on"
+    return (
+        f"{_ENDINGS[report.reason]}. Iteration {report.iteration} is saved in {report.run_dir}; {more}.\n"
+        f"Next: {text.command('eval', _as_player(report.run_dir), 'random')}"
+    )
+
+
+def _as_player(run_dir: Path) -> str:
+    name = str(run_dir)
+    return f"./{name}" if name in BUILT_IN or name.startswith(("-", "gtp:")) else name
