@@ -77,11 +77,12 @@ def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
 def run_launch(launch: Launch) -> None:
     with _stop_on_signals() as should_stop:
         from tibgo_jax import trainer
-        from tibgo_jax.hardware import compiler
+        from tibgo_jax.hardware import cluster, compiler, devices
 
+        devices.split_cpu(launch.config.hardware.devices)
         compiler.use_cache()
         with contextlib.closing(trainer.train(launch, should_stop)) as reports:
-            progress.show_training(reports)
+            progress.show_training(report for report in reports if cluster.is_leader())
 
 
 def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tournament":

@@ -19,12 +19,11 @@ class Launch:
     opponent: PlayerSpec
     init_from: str | None
     initial_model: Model | None
-    began: float  # on the monotonic clock; `minutes` counts from here
+    began: float = dataclasses.field(default_factory=time.monotonic)  # `minutes` counts from here
+    profile: bool = False
 
 
-def plan(
-    config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None, began: float | None = None
-) -> Launch:
+def plan(config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None) -> Launch:
     folder = RunFolder(Path(run_dir).expanduser())
     folder.check_accepts(config)
     try:
@@ -35,7 +34,7 @@ def plan(
     # A run that has saved goes on from its own weights, so the same command resumes it.
     init_from = None if folder.has_checkpoint() else init_from
     model = _initial_model(init_from, config) if init_from else None
-    return Launch(config, folder, opponent, init_from, model, time.monotonic() if began is None else began)
+    return Launch(config, folder, opponent, init_from, model)
 
 
 def _initial_model(name: str, config: Config) -> Model:

@@ -14,6 +14,7 @@ class Started:
     device: str
     parameters: int
     iteration: int  # 0 for a new run
+    will_compile: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,8 +23,9 @@ class Note:
 
 
 @dataclasses.dataclass(frozen=True)
-class Compiling:
-    pass
+class Compiled:
+    seconds: float
+    device_bytes: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,4 +41,4 @@ class Finished:
     reason: str  # "complete", "time" or "interrupted"
 
 
-Report = Started | Note | Compiling | Iterated | Finished
+Report = Started | Note | Compiled | Iterated | Finished

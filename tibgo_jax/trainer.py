@@ -1,76 +1,79 @@
 """The training loop. It yields reports and prints nothing."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Generator, Iterator
+from typing import Any
 
 import jax
 
-from tibgo_jax.arena.progress_match import progress_match
-from tibgo_jax.config import Config
 from tibgo_jax.errors import UserError
-from tibgo_jax.hardware import devices
+from tibgo_jax.hardware import cluster, devices
+from tibgo_jax.journal import Journal
 from tibgo_jax.launch import Launch
 from tibgo_jax.networks.loading import checked_weights
-from tibgo_jax.reports import Compiling, Finished, Iterated, Note, Report, Started
+from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started
 from tibgo_jax.runs.checkpoints import Checkpoints
-from tibgo_jax.runs.metrics import Metrics, MetricsLog
-from tibgo_jax.runs.models import Model
-from tibgo_jax.training.iteration import Measures, Program, TrainState
+from tibgo_jax.training import sizing
+from tibgo_jax.training.iteration import Program, TrainState
 
-_CPU_SHARD = 32  # the fewest boards, or examples, that still fill a core's vector loops
-_CLOSING_SECONDS = 2  # kept back from `minutes` for the last save
+_CLOSING_SECONDS = 3  # kept back from `minutes` for the last save
 
 
-def train(launch: Launch, should_stop: Callable[[], bool] = lambda: False) -> Generator[Report, None, None]:
+def train(launch: Launch, should_stop: Callable[[], bool]) -> Generator[Report, None, None]:
     """Starts or resumes a run. `should_stop` is asked between iterations."""
     config, folder = launch.config, launch.folder
-    devices.split_cpu(config.hardware.devices)
-    mesh = devices.board_mesh(_device_count(config))
+    mesh = devices.board_mesh(sizing.shards_per_process(config))
     program = Program(config, mesh, devices.platform_of(mesh))
     model = launch.initial_model
     weights = checked_weights(program.network, model.params, model.batch_stats) if model else None
+    sizing.check_memory(program)
 
-    with folder.locked():
+    with folder.locked() if cluster.is_leader() else contextlib.nullcontext():
         folder.check_accepts(config)
+        cluster.gather([0])  # nobody reads the folder before the leader holds it
         checkpoints, warnings = Checkpoints(folder.checkpoints, config.checkpoints.keep), list[str]()
-        restored = checkpoints.restore(program.blank_state, warnings.append)
+        state = checkpoints.restore(program.blank_state, warnings.append)
         yield from map(Note, warnings)
-        state = restored or program.new_state(weights)
-        run = _Run(launch, program, checkpoints, state)
-        parameters = sum(array.size for array in state.learner.weights.params.values())
-        yield Started(config, folder.path, devices.describe(mesh), parameters, run.iteration)
+        iteration = 0 if state is None else int(state.iteration)
+        parameters = sum(array.size for array in program.blank_state.learner.weights.params.values())
+        is_complete = iteration >= (config.iterations or math.inf)
+        yield Started(config, folder.path, devices.describe(mesh), parameters, iteration, not is_complete)
+        if is_complete:
+            yield Finished(folder.path, iteration, "complete")
+            return
+
+        began = time.monotonic()
+        iterate = program.iterate.lower(program.blank_state).compile()
+        yield Compiled(time.monotonic() - began, sizing.check_memory(program, iterate))
         try:
-            yield from run.go(should_stop)
-        except BaseException:
-            with contextlib.suppress(UserError):  # the first fault is the one to report
-                checkpoints.wait()
+            yield from _Run(launch, program, checkpoints, state or program.new_state(weights)).go(
+                iterate, should_stop
+            )
+        except Exception:
+            if jax.process_count() == 1:  # with others, a save could wait for one that is gone
+                with contextlib.suppress(UserError):  # the first fault is the one to report
+                    checkpoints.wait()
             raise
 
 
 class _Run:
     def __init__(self, launch: Launch, program: Program, checkpoints: Checkpoints, state: TrainState) -> None:
-        self.launch, self.config, self.program = launch, launch.config, program
-        self.checkpoints, self.state = checkpoints, state
+        self.launch, self.config, self.checkpoints, self.state = launch, launch.config, checkpoints, state
         self.iteration = self.saved_iteration = int(state.iteration)
+        # The second of this start is past every warm-up.
+        self.profiled_iteration = self.iteration + (self._iterations_left() > 1)
         self.saved_at = time.monotonic()
-        launch.folder.record_start(
-            self.config, self.iteration, devices.describe(program.mesh), launch.init_from
-        )
-        launch.folder.drop_models_after(self.iteration)
-        self.log = MetricsLog(launch.folder.path, self.iteration)
+        self.journal = Journal(launch, program, self.iteration) if cluster.is_leader() else None
 
-    def go(self, should_stop: Callable[[], bool]) -> Iterator[Report]:
-        if self._is_complete():
-            yield Finished(self.launch.folder.path, self.iteration, "complete")
-            return
-        yield Compiling()
-        iterate = self.program.iterate.lower(self.program.blank_state).compile()
-        self.saved_at, reason = time.monotonic(), None
-        while not (reason := "interrupted" if should_stop() else reason):
+    def go(self, iterate: Any, should_stop: Callable[[], bool]) -> Iterator[Report]:
+        reason = "interrupted" if cluster.gather([should_stop()]).any() else None
+        while reason is None:
             began = time.monotonic()
-            self.state, measures = iterate(self.state)
-            measures = jax.device_get(measures)
+            with self._profile():
+                self.state, measures = iterate(self.state)
+                measures = jax.device_get(measures)
             seconds = time.monotonic() - began
             self.iteration += 1
             if not measures.is_finite:
@@ -78,92 +81,43 @@ class _Run:
                     f"the loss is not finite at iteration {self.iteration}, and nothing after iteration "
                     f"{self.saved_iteration} was saved: go on with a lower learner.learning_rate"
                 )
-            metrics = _metrics(self.iteration, measures, seconds, self.log.last) | self._match()
-            self.log.append(metrics)
-            if time.monotonic() - self.saved_at >= self.config.checkpoints.every_seconds:
+            if self.journal:
+                metrics = self.journal.add_iteration(
+                    self.iteration, measures, seconds, self.state.learner.weights
+                )
+                # The first iteration also warms the replay up, so scale it to a usual one.
+                usual = (
+                    self.config.selfplay.boards * self.config.selfplay.moves / metrics["positions_per_second"]
+                )
+                yield Iterated(metrics, max(0.0, min(self._iterations_left() * usual, self._seconds_left())))
+
+            # Clocks and signals differ among processes, so they act on what any of them sees.
+            is_due = time.monotonic() - self.saved_at >= self.config.checkpoints.every_seconds
+            is_late = self._seconds_left() < seconds + _CLOSING_SECONDS
+            is_due, is_late, is_stopped = cluster.gather([is_due, is_late, should_stop()]).any(0)
+            endings = {"complete": self._iterations_left() <= 0, "interrupted": is_stopped, "time": is_late}
+            reason = next((name for name, applies in endings.items() if applies), None)
+            if is_due or reason:
                 self._save()
-            # The first iteration also warms the replay up, so scale it down to a usual one.
-            usual = (
-                seconds * self.config.selfplay.boards * self.config.selfplay.moves / measures.tally.positions
-            )
-            yield Iterated(metrics, self._seconds_left(float(usual)))
-            if self._is_complete():
-                reason = "complete"
-            elif self._seconds_allowed() < seconds + _CLOSING_SECONDS:
-                reason = "time"
-        if self.iteration > self.saved_iteration:
-            self._save()
+            else:
+                self.checkpoints.check()
         self.checkpoints.wait()
         yield Finished(self.launch.folder.path, self.iteration, reason)
 
-    def _is_complete(self) -> bool:
-        return self.config.iterations is not None and self.iteration >= self.config.iterations
+    def _iterations_left(self) -> float:
+        return (self.config.iterations or math.inf) - self.iteration
 
-    def _seconds_allowed(self) -> float:
-        minutes = self.config.minutes
-        return float("inf") if minutes is None else 60 * minutes - (time.monotonic() - self.launch.began)
+    def _seconds_left(self) -> float:
+        return 60 * (self.config.minutes or math.inf) - (time.monotonic() - self.launch.began)
 
-    def _seconds_left(self, per_iteration: float) -> float:
-        total = self.config.iterations
-        by_count = float("inf") if total is None else (total - self.iteration) * per_iteration
-        return max(0.0, min(by_count, self._seconds_allowed()))
-
-    def _match(self) -> Metrics:
-        every = self.config.match.every
-        if not every or self.iteration % every:
-            return {}
-        weights = jax.device_get(self.state.learner.weights)
-        match = progress_match(
-            self.config, self.program.network, weights, self.launch.opponent, self.program.mesh
-        )
-        return {
-            "match_opponent": match.second,
-            "match_score": match.score,
-            "match_interval": list(match.interval),
-        }
+    def _profile(self) -> contextlib.AbstractContextManager[None]:
+        if self.launch.profile and self.journal and self.iteration == self.profiled_iteration:
+            return jax.profiler.trace(self.launch.folder.path / "tensorboard")
+        return contextlib.nullcontext()
 
     def _save(self) -> None:
-        config, weights = self.config, jax.device_get(self.state.learner.weights)
-        provenance = {key: self.log.last[key] for key in ("iteration", "games", "positions", "seconds")}
-        provenance |= {
-            "device": devices.describe(self.program.mesh),
-            "config": config.model_dump(mode="json"),
-        }
-        model = Model(config.rules, config.network, weights.params, weights.batch_stats, provenance)
-        # The model first: resuming drops one that is ahead of the checkpoint, but cannot make a missing one.
-        self.launch.folder.add_model(self.iteration, model, config.checkpoints.keep_models)
+        # The model first: resuming drops one that is ahead of the checkpoint, but would not make a missing one.
+        if self.journal:
+            self.journal.add_model(self.state.learner.weights)
         self.checkpoints.save(self.iteration, self.state)
         self.saved_iteration, self.saved_at = self.iteration, time.monotonic()
-
-
-def _device_count(config: Config) -> int:
-    available = jax.device_count()
-    if config.hardware.devices or jax.default_backend() != "cpu":
-        count = config.hardware.devices or available
-        config.check_shards(count)
-        return count
-    sizes = config.selfplay.boards, config.learner.batch_size
-    fitting = (
-        n for n in range(1, available + 1) if all(size % n == 0 and size >= n * _CPU_SHARD for size in sizes)
-    )
-    return max(fitting, default=1)
-
-
-def _metrics(iteration: int, measures: Measures, seconds: float, last: Metrics) -> Metrics:
-    tally = jax.tree.map(int, measures.tally)
-    per_game = {
-        "game_length": tally.game_moves,
-        "black_wins": tally.black_wins,
-        "white_wins": tally.white_wins,
-    }
-    return {
-        "iteration": iteration,
-        **{name: float(value) for name, value in measures.losses.items()},
-        "games": last.get("games", 0) + tally.games,
-        "positions": last.get("positions", 0) + tally.positions,
-        "seconds": round(last.get("seconds", 0) + seconds, 3),
-        "positions_per_second": round(tally.positions / seconds, 1),
-        **{name: count / tally.games if tally.games else None for name, count in per_game.items()},
-        "passes": tally.passes / tally.positions,
-        "replay_positions": int(measures.replay_positions),
-    }

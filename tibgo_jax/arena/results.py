@@ -66,7 +66,7 @@ class Match:
     def interval(self) -> tuple[float, float]:
         if not self.pairs:
             return 0.0, 1.0
-        return statistics.interval(scores(self.pairs), len(distinct(self.pairs)) / len(self.pairs))
+        return statistics.interval(scores(self.pairs), scores(distinct(self.pairs)))
 
     def summary(self) -> dict[str, Any]:
         counted = self.counted

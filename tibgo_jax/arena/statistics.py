@@ -24,9 +24,9 @@ def effective_games(pairs: Pairs) -> float:
     return games * (games * score * (1 - score) + 1) / (observed + 2)
 
 
-def interval(pairs: Pairs, distinct_share: float = 1.0) -> tuple[float, float]:
-    """Wilson's 95% interval for the score. Pairs that repeat an earlier one add no certainty."""
-    score, spread = mean_score(pairs), Z_95**2 / (effective_games(pairs) * distinct_share)
+def interval(pairs: Pairs, distinct: Pairs | None = None) -> tuple[float, float]:
+    """Wilson's 95% interval for the score. Only the `distinct` pairs add certainty; by default all."""
+    score, spread = mean_score(pairs), Z_95**2 / effective_games(distinct or pairs)
     centre = (score + spread / 2) / (1 + spread)
     half = math.sqrt(spread * score * (1 - score) + spread**2 / 4) / (1 + spread)
     return max(0.0, min(score, centre - half)), min(1.0, max(score, centre + half))

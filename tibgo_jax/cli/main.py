@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's mistake into a message and status 2."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from tibgo_jax import __version__
-from tibgo_jax.cli import evaluate, export, gtp, score, train
+from tibgo_jax.cli import bench, evaluate, export, gtp, score, train
 from tibgo_jax.errors import UserError
 from tibgo_jax.views.text import printable
 
@@ -24,6 +25,7 @@ app.command("eval")(evaluate.command)
 app.command("score")(score.command)
 app.command("gtp")(gtp.command)
 app.command("export")(export.command)
+app.command("bench")(bench.command)
 
 
 @app.callback(invoke_without_command=True)
@@ -39,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a terminal that lacks × or Tibetan still gets the rest
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs a traceback for each fault it raises
     try:
         app(arguments, prog_name="tibgo")
     except UserError as error:

@@ -1,5 +1,7 @@
 """`tibgo train`."""
 
+import contextlib
+import dataclasses
 import time
 from pathlib import Path
 from typing import Annotated
@@ -7,10 +9,11 @@ from typing import Annotated
 import typer
 
 from tibgo_jax import api
-from tibgo_jax.config import Config, load_config, with_overrides
-from tibgo_jax.launch import plan
+from tibgo_jax.config import load_config, with_overrides
+from tibgo_jax.errors import UserError
+from tibgo_jax.hardware.config import Cluster
+from tibgo_jax.launch import Launch, plan
 from tibgo_jax.runs.folder import RunFolder
-from tibgo_jax.views import text
 
 
 def command(
@@ -34,6 +37,15 @@ def command(
         str | None,
         typer.Option(metavar="MODEL", help="Start a new run from a model file's or run's weights."),
     ] = None,
+    profile: Annotated[bool, typer.Option("--profile", help="Write a JAX trace of one iteration.")] = False,
+    coordinator: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Many hosts: the address of process 0.")
+    ] = None,
+    processes: Annotated[int | None, typer.Option(help="Many hosts: how many processes there are.")] = None,
+    process_id: Annotated[int | None, typer.Option(help="Many hosts: this one's number, from 0.")] = None,
+    detect_cluster: Annotated[
+        bool, typer.Option("--detect-cluster", help="Many hosts: let JAX ask Slurm or the TPU runtime.")
+    ] = False,
 ) -> None:
     """Train from self-play. The same command again resumes the run."""
     began, changes = time.monotonic(), list(overrides or [])
@@ -43,30 +55,35 @@ def command(
     flags = {"minutes": minutes, "iterations": iterations, "seed": seed}
     changes += [f"{key}={value}" for key, value in flags.items() if value is not None]
 
-    saved = RunFolder(run_dir.expanduser()).config() if run_dir and config is None else None
-    if saved:
-        resolved = with_overrides(saved.model_dump(), changes)
+    cluster = Cluster.parse({"coordinator": coordinator, "processes": processes, "process_id": process_id})
+
+    def launch_of(name: str) -> Launch:
+        return plan(load_config(name, changes), run_dir or Path("runs", Path(name).stem), init_from)
+
+    if config is None and run_dir and (saved := RunFolder(run_dir.expanduser()).config()):
+        launch = plan(with_overrides(saved.model_dump(), changes), run_dir, init_from)
     else:
-        config = config or _pick_config(changes)
-        resolved = load_config(config, changes)
-    api.run_launch(plan(resolved, run_dir or Path("runs", Path(str(config)).stem), init_from, began))
+        launch = launch_of(config) if config else None
+    cpu_shards = launch.config.hardware.devices if launch else _check_for_any_hardware(changes)
+
+    with contextlib.ExitStack() as stack:
+        if coordinator or detect_cluster:
+            from tibgo_jax.hardware.cluster import joined
+
+            stack.enter_context(joined(cluster))
+        if launch is None:
+            name = api.detect_hardware(cpu_shards)
+            print(f"No config given: using '{name}', for the hardware found.")
+            launch = launch_of(name)
+        api.run_launch(dataclasses.replace(launch, began=began, profile=profile))
 
 
-def _pick_config(changes: list[str]) -> str:
-    devices = _requested_devices(changes)
-    name = api.detect_hardware(devices)
-    text.console().print(f"No config given: using '{name}', for the hardware found.")
-    return name
-
-
-def _requested_devices(changes: list[str]) -> int | None:
-    """Looking at the hardware starts JAX, which is slow: first refuse what no config could accept."""
+def _check_for_any_hardware(changes: list[str]) -> int | None:
+    """Finding the hardware is slow, so first refuse what no config could take. Returns `hardware.devices`."""
     errors = []
     for name in ("cpu", "gpu", "tpu"):
         try:
-            config: Config = load_config(name, changes)
-        except ValueError as error:
+            return load_config(name, changes).hardware.devices
+        except UserError as error:
             errors.append(error)
-        else:
-            return config.hardware.devices
     raise errors[0]

@@ -29,10 +29,13 @@ def split_cpu(devices: int | None = None) -> None:
 
 
 def board_mesh(count: int) -> Mesh:
-    devices = jax.devices()
-    if count > len(devices):
-        raise UserError(f"hardware.devices is {count}, but JAX finds only {len(devices)}")
-    return Mesh(np.array(devices[:count]), (AXIS,))
+    """`count` devices of every process."""
+    if count > jax.local_device_count():
+        raise UserError(f"hardware.devices asks for {count} here, but JAX finds {jax.local_device_count()}")
+    chosen = [
+        device for process in range(jax.process_count()) for device in jax.local_devices(process)[:count]
+    ]
+    return Mesh(np.array(chosen), (AXIS,))
 
 
 def platform_of(mesh: Mesh) -> str:
@@ -40,6 +43,7 @@ def platform_of(mesh: Mesh) -> str:
 
 
 def describe(mesh: Mesh) -> str:
+    processes = f" in {jax.process_count()} processes" if jax.process_count() > 1 else ""
     if platform_of(mesh) == "cpu":
-        return f"CPU, {cores()} cores, {mesh.size} shard{'s' * (mesh.size > 1)}"
-    return f"{mesh.size} × {mesh.devices.flat[0].device_kind}"
+        return f"CPU ({cores()} cores, {mesh.size} shard{'s' * (mesh.size > 1)}{processes})"
+    return f"{mesh.size} × {mesh.devices.flat[0].device_kind}{processes}"

@@ -1,19 +1,17 @@
 """Whole training states, through Orbax. No other module knows Orbax's API."""
 
-import contextlib
-import logging
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
-from jax.experimental import multihost_utils
 
 from tibgo_jax.errors import UserError
+from tibgo_jax.hardware import cluster
 from tibgo_jax.runs.files import check_format, writing
 
 FORMAT_VERSION = 1
@@ -35,14 +33,19 @@ class Checkpoints:
         self.wait()
         arrays = _by_name(state)
         metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays)}
-        with writing(self._folder), _quiet():
+        with writing(self._folder):
             self._orbax.save(self._path(iteration), arrays, custom_metadata=metadata)
+
+    def check(self) -> None:
+        """Raises the fault of a background save as soon as there is one."""
+        with writing(self._folder):
+            self._orbax.check_for_errors()
 
     def wait(self) -> None:
         """Finishes the save in progress, and only then drops the oldest."""
-        with writing(self._folder), _quiet():
+        with writing(self._folder):
             self._orbax.wait_until_finished()
-            if jax.process_index() == 0:
+            if cluster.is_leader():
                 for iteration in self.iterations()[: -self._keep]:
                     self._discard(self._path(iteration))
 
@@ -70,18 +73,18 @@ class Checkpoints:
         return None
 
     def _read(self, path: Path, blank: Tree) -> Tree:
-        with _quiet():
-            metadata = self._orbax.metadata(path).custom_metadata or {}
-            check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
-            wanted = _by_name(blank)
-            arrays = self._orbax.restore(path, wanted)
+        metadata = self._orbax.metadata(path).custom_metadata or {}
+        check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
+        wanted = _by_name(blank)
+        arrays = self._orbax.restore(path, wanted)
         if _checksum(arrays) != metadata["checksum"]:
             raise OSError("wrong checksum")
         return jax.tree.unflatten(jax.tree.structure(blank), [arrays[name] for name in wanted])
 
     def _tidy(self, damaged: list[Path]) -> None:
         """Sets damaged checkpoints aside, and removes what killed saves left behind."""
-        if jax.process_index() != 0:
+        cluster.gather([0])  # every process has finished reading
+        if not cluster.is_leader():
             return
         with writing(self._folder):
             for path in [*self._folder.glob("*.orbax-checkpoint-tmp*"), *self._folder.glob("*.discarded")]:
@@ -111,19 +114,4 @@ def _checksum(arrays: dict[str, jax.Array]) -> int:
             if shard.replica_id == 0:
                 data = np.ascontiguousarray(shard.data)
                 total += sum(zlib.crc32(part.tobytes()) for part in (data if is_by_board else [data]))
-    by_process = (
-        multihost_utils.process_allgather(np.uint32(total % 2**32)) if jax.process_count() > 1 else total
-    )
-    return int(np.sum(by_process, dtype=np.uint64)) % 2**32
-
-
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Orbax logs a traceback for each fault that it also raises."""
-    logger = logging.getLogger("absl")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
+    return int(cluster.gather([total % 2**32]).sum(dtype=np.uint64)) % 2**32

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import lax
+from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tibgo_jax.config import Config
@@ -22,6 +23,7 @@ from tibgo_jax.training import learner as learning
 from tibgo_jax.training import replay as replays
 from tibgo_jax.training import selfplay
 from tibgo_jax.training.learner import Learner
+from tibgo_jax.training.measures import Measures
 from tibgo_jax.training.replay import Replay
 from tibgo_jax.training.selfplay import SelfPlay, Tally
 
@@ -34,15 +36,6 @@ class TrainState(struct.PyTreeNode):
     learner: Learner
     states: State  # [B]: the games in progress
     replay: Replay
-
-
-class Measures(struct.PyTreeNode):
-    """What the host reads after an iteration, over all devices."""
-
-    tally: Tally
-    losses: Arrays  # each float32[], the mean over the updates
-    replay_positions: jax.Array  # int32[]
-    is_finite: jax.Array  # bool[]: the losses, weights and optimizer hold numbers only
 
 
 _EVERYWHERE: Any = PartitionSpec()
@@ -106,7 +99,7 @@ class Program:
         return TrainState(
             iteration=jnp.int32(0),
             key=key,
-            learner=Learner(weights, learning.optimizer(config.learner).init(weights.params)),
+            learner=learning.start(weights, config.learner),
             states=jax.vmap(self.game.init, axis_size=boards)(),
             replay=replays.empty(self.game, boards, config.replay.moves_per_board),
         )
@@ -116,11 +109,11 @@ class Program:
         play_key, learn_key = jax.random.split(jax.random.fold_in(key, lax.axis_index(AXIS)))
         played = self._play(play_key, state)
         learner, losses = self._learn(learn_key, state.learner, played.replay)
-        finite = [jnp.isfinite(array).all() for array in jax.tree.leaves((learner, losses))]
+        is_finite = jnp.isfinite(ravel_pytree((learner, losses))[0]).all()
         tally, positions = lax.psum((played.tally, played.replay.ready.sum()), AXIS)
         return (
             TrainState(state.iteration + 1, state.key, learner, played.states, played.replay),
-            Measures(tally, losses, positions, jnp.stack(finite).all()),
+            Measures(tally, losses, positions, is_finite),
         )
 
     def _play(self, key: jax.Array, state: TrainState) -> SelfPlay:

@@ -4,6 +4,7 @@ import jax
 import optax
 from flax import struct
 from jax import lax
+from jax.flatten_util import ravel_pytree
 
 from tibgo_jax.networks.network import Arrays, Network, Weights
 from tibgo_jax.training.config import LearnerConfig
@@ -13,6 +14,7 @@ from tibgo_jax.training.replay import Batch
 
 class Learner(struct.PyTreeNode):
     weights: Weights
+    # Over all parameters as one vector: by array, its hundreds of tiny kernels are slow to compile and run.
     optimizer: optax.OptState
 
 
@@ -33,10 +35,14 @@ def optimizer(config: LearnerConfig) -> optax.GradientTransformation:
     )
 
 
-def gradients(
+def start(weights: Weights, config: LearnerConfig) -> Learner:
+    return Learner(weights, optimizer(config).init(ravel_pytree(weights.params)[0]))
+
+
+def gradient(
     network: Network, weights: Weights, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None
-) -> tuple[Arrays, Arrays, Arrays]:
-    """The gradients, the new batch statistics and the losses, for the batch of the whole mesh."""
+) -> tuple[jax.Array, Arrays, Arrays]:
+    """The flat gradient, the new batch statistics and the losses, for the batch of the whole mesh."""
 
     def loss(params: Arrays) -> tuple[jax.Array, tuple[Arrays, Arrays]]:
         prediction, batch_stats = network.predict_training(
@@ -46,15 +52,18 @@ def gradients(
         return terms["loss"], (batch_stats, terms)
 
     grads, (batch_stats, terms) = jax.grad(loss, has_aux=True)(weights.params)
+    flat = ravel_pytree(grads)[0]
     if mesh_axis:
-        grads, terms = lax.pmean((grads, terms), mesh_axis)
-    return grads, batch_stats, terms
+        flat, terms = lax.pmean((flat, terms), mesh_axis)
+    return flat, batch_stats, terms
 
 
 def update(
     network: Network, learner: Learner, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None
 ) -> tuple[Learner, Arrays]:
-    params = learner.weights.params
-    grads, batch_stats, terms = gradients(network, learner.weights, batch, config, mesh_axis)
-    changes, optimizer_state = optimizer(config).update(grads, learner.optimizer, params)
-    return Learner(Weights(optax.apply_updates(params, changes), batch_stats), optimizer_state), terms
+    params, unravel = ravel_pytree(learner.weights.params)
+    flat, batch_stats, terms = gradient(network, learner.weights, batch, config, mesh_axis)
+    changes, optimizer_state = optimizer(config).update(flat, learner.optimizer, params)
+    return Learner(
+        Weights(unravel(optax.apply_updates(params, changes)), batch_stats), optimizer_state
+    ), terms

@@ -8,7 +8,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from tibgo_jax.arena.specs import BUILT_IN
-from tibgo_jax.reports import Compiling, Finished, Iterated, Note, Report, Started
+from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started
 from tibgo_jax.views import text
 
 _ENDINGS = {"complete": "The run is complete", "time": "Time is up", "interrupted": "Interrupted"}
@@ -27,15 +27,19 @@ def show_training(reports: Iterable[Report]) -> None:
             match report:
                 case Started():
                     say(_opening(report))
+                    if report.will_compile and is_live:
+                        live.update(Spinner("dots", "Compiling, then playing the first games"))
+                        live.start()
+                    elif report.will_compile:
+                        say("Compiling...")
                 case Note():
                     text.console(stderr=True).print(
                         text.printable(f"warning: {report.warning}"), soft_wrap=True
                     )
-                case Compiling() if is_live:
-                    live.update(Spinner("dots", "Compiling"))
-                    live.start()
-                case Compiling():
-                    say("Compiling...")
+                case Compiled():
+                    say(
+                        f"Compiled in {report.seconds:.0f} s. The run takes {report.device_bytes / 1e9:.2f} GB of device memory."
+                    )
                 case Iterated():
                     if is_live:
                         live.update(_panel(report))

@@ -57,7 +57,7 @@ def _as_text(name: str) -> str:
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) or name[:1].isspace() else name
 
 
-def _table(names: list[str], numbers: list[str]) -> Table:
+def plain_table(names: list[str], numbers: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for header in names:
         table.add_column(header, overflow="fold")
@@ -67,7 +67,9 @@ def _table(names: list[str], numbers: list[str]) -> Table:
 
 
 def _matches(summary: Summary) -> Table:
-    table = _table(["Player", "Against"], ["W-D-L", "Score", "As Black", "As White", "Margin", "Distinct"])
+    table = plain_table(
+        ["Player", "Against"], ["W-D-L", "Score", "As Black", "As White", "Margin", "Distinct"]
+    )
     for match in summary["matches"]:
         table.add_row(
             text.printable(match["first"]),
@@ -89,7 +91,7 @@ def _cross_table(summary: Summary) -> Table:
             scores[match["first"], match["second"]] = f"{match['score']:.0%}"
             scores[match["second"], match["first"]] = f"{1 - match['score']:.0%}"
     ranked = sorted(summary["ratings"], key=lambda rating: (rating["elo"] is None, -(rating["elo"] or 0)))
-    table = _table(["#", "Player"], ["Elo", *(str(place + 1) for place in range(len(ranked)))])
+    table = plain_table(["#", "Player"], ["Elo", *(str(place + 1) for place in range(len(ranked)))])
     for place, rating in enumerate(ranked):
         name = rating["player"]
         if name == summary["anchor"]:

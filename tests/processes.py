@@ -1,0 +1,53 @@
+"""Trainers as real processes."""
+
+import contextlib
+import subprocess
+import time
+
+from conftest import TIBGO, TINY
+
+from tibgo_jax import read_metrics
+from tibgo_jax.runs.folder import find_model
+from tibgo_jax.runs.models import read_model
+
+PATIENCE = 400  # seconds; only a hang takes this long
+
+
+@contextlib.contextmanager
+def trainer(run, *arguments, program=TIBGO, **options):
+    command = [*program, "train", TINY, "--run-dir", run, *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([str(word) for word in command], **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finish(process):
+    return process.communicate(timeout=PATIENCE)[0], process.returncode
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert process.poll() is None, process.stdout.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def lines(run):
+    path = run / "metrics.jsonl"
+    return path.read_bytes().count(b"\n") if path.exists() else 0
+
+
+def history(run):
+    """The metrics, less the timings."""
+    rows = read_metrics(run)
+    assert len(rows) == lines(run)
+    return [{key: value for key, value in row.items() if "second" not in key} for row in rows]
+
+
+def weights(name):
+    model = read_model(find_model(str(name)))
+    return {name: array.tobytes() for name, array in (model.params | model.batch_stats).items()}

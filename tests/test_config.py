@@ -1,0 +1,102 @@
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+
+from tibgo_jax import Rules, UserError, load_config
+from tibgo_jax.config import SHIPPED, load_rules
+
+
+def test_every_shipped_config_loads():
+    configs = {path.stem: load_config(path.stem) for path in SHIPPED.glob("*.yaml")}
+    assert set(configs) == {"smoke", "cpu", "gpu", "tpu", "paper", "11x11", "17x17"}
+    assert configs["17x17"].rules == Rules.tibetan(17) and configs["17x17"].hardware.precision == "bfloat16"
+    assert configs["paper"].selfplay.boards * configs["paper"].replay.moves_per_board == 500_000
+    assert load_rules(str(SHIPPED / "rules" / "example-variant.yaml")).symbols
+
+
+def test_overrides_are_read_as_people_type_them():
+    overrides = [
+        "learner.learning_rate=3e-4",
+        "rules.size=11",
+        "seed=010",
+        "selfplay.boards=1_024",
+        "minutes=null",
+    ]
+    config = load_config("cpu", [*overrides, "rules.black_stones=d4, e5", "search.rescale_values=yes"])
+    assert (config.learner.learning_rate, config.seed, config.selfplay.boards) == (3e-4, 10, 1024)
+    assert config.rules == Rules.tibetan(11, black_stones=["D4", "E5"])
+    assert config.minutes is None and config.search.rescale_values
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_files_as_editors_save_them(tmp_path, encoding):
+    (tmp_path / "base.yaml").write_text("extends: smoke\nseed: 3\n")
+    path = tmp_path / "my run.yml"
+    path.write_bytes("# 藏棋\r\nextends: base.yaml\r\nlearner:\r\nrules:\r\n  size: 7\r\n".encode(encoding))
+    assert load_config(path) == load_config("smoke", ["seed=3", "rules.size=7"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("seed: 1\nseed: 2", "line 2: not valid YAML: 'seed' is given twice"),
+        ("rules:\n\tsize: 9", "line 2: not valid YAML"),
+        ("- a\n- b", "should hold `key: value` lines"),
+        ("extends: bad.yaml", "extends itself"),
+        ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
+        ("seed: " + "[" * 5000, "not valid YAML"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_file_is_named_with_its_fault(tmp_path, content, message):
+    (tmp_path / "bad.yaml").write_text(content)
+    with pytest.raises(UserError, match=message):
+        load_config(tmp_path / "bad.yaml")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("smok", "did you mean 'smoke'?"),
+        (
+            "smoke --set learner.batchsize=4",
+            "unknown key 'learner.batchsize': did you mean 'learner.batch_size'?",
+        ),
+        ("smoke --set simulations=4", "did you mean 'search.simulations'?"),
+        ("smoke --set network.capsules.input=4", "did you mean 'network.capsules.inputs'?"),
+        ("smoke --set selfplay.boards=many", "selfplay.boards: should be a valid integer"),
+        ("smoke --set selfplay.boards=true", "selfplay.boards: cannot be true"),
+        ("smoke --set learner.learning_rate=-1", "learner.learning_rate: should be greater than 0, not -1"),
+        ("smoke --set learner=3", "learner: should be a section"),
+        ("smoke --set seed", "--set takes key=value"),
+        ("smoke --set rules.white_stones=[C3]", "two starting stones on C3"),
+        ("smoke --set network.capsules.inputs=3", "width 8 must be a multiple of capsules.inputs"),
+        ("smoke --set selfplay.moves=100", "must be at least selfplay.moves"),
+        ("smoke --set hardware.devices=3", "does not divide among 3 devices"),
+        ("smoke --set match.opponent=randm", "match.opponent: no run or model file at randm"),
+        ("smoke --minutes 0", "minutes: should be greater than 0"),
+        ("smoke --init-from nowhere", "no run or model file at nowhere"),
+        ("--set sed=1", "did you mean 'seed'?"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_writes_nothing(tibgo, tmp_path, arguments, message):
+    result = tibgo("train", *arguments.split(), "--run-dir", tmp_path / "run")
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err and len(result.err.splitlines()) == 1
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("arguments", ["--help", "train --set sed=1", "eval nowhere random", "gtp nowhere"])
+def test_help_and_mistakes_do_not_wait_for_jax(arguments):
+    code = "import sys, atexit; atexit.register(lambda: print('jax' in sys.modules))\n"
+    code += "from tibgo_jax.cli.main import main; main()"
+    result = subprocess.run([sys.executable, "-c", code, *arguments.split()], capture_output=True, text=True)
+    assert result.stdout.endswith("False\n") and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("script", ["train", "eval"])
+def test_the_scripts_are_the_commands(script):
+    result = subprocess.run([sys.executable, ROOT / f"{script}.py", "--help"], capture_output=True, text=True)
+    assert result.stdout.startswith(f"Usage: tibgo {script}")

@@ -1,0 +1,142 @@
+import dataclasses
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from flax import nnx
+
+from tibgo_jax.hardware import compiler
+from tibgo_jax.networks import batch_last, blocks
+from tibgo_jax.networks.capsules import CapsuleLayer
+from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
+from tibgo_jax.networks.network import Network
+
+SMALL = NetworkConfig(width=8, depth=1, capsules={"inputs": 2, "hidden": 3, "hidden_length": 4, "outputs": 2})
+
+
+def planes(size, batch=4):
+    return np.random.default_rng(size).random((batch, size, size, 36)) < 0.3
+
+
+def unsettled(network):
+    """Weights with no zero or one among them, so that a skipped bias or statistic shows."""
+    rng = np.random.default_rng(1)
+    return jax.tree.map(lambda a: np.asarray(a) + rng.normal(0, 0.02, a.shape).astype("f"), network.init(0))
+
+
+def layers(layout):
+    return Layers(nnx.Rngs(0), nnx.initializers.normal(0.3), layout, jnp.float32)
+
+
+def test_the_papers_network_has_699967_parameters():
+    shapes = Network(NetworkConfig(heads="paper"), 9, 36).shapes()
+    assert sum(array.size for array in shapes.params.values()) == 699_967
+
+
+@pytest.mark.parametrize("heads", ["paper", "pooled"])
+def test_every_layer_affects_the_output(heads):
+    network = Network(SMALL.replace(heads=heads, depth=2), 5, 36)
+    weights, predict = unsettled(network), jax.jit(network.predict)
+    before = predict(weights, planes(5))
+    idle = []
+    for group in ("params", "batch_stats"):
+        arrays = getattr(weights, group)
+        for name in arrays:
+            noise = np.random.default_rng(0).uniform(0.5, 2, arrays[name].shape).astype("f")
+            after = predict(weights.replace(**{group: arrays | {name: arrays[name] + noise}}), planes(5))
+            if all(jax.tree.leaves(jax.tree.map(np.array_equal, before, after))):
+                idle.append(name)
+    assert idle == []
+
+
+def test_pooled_weights_fit_any_board():
+    weights = Network(SMALL, 9, 36).shapes()
+    for size in (5, 6, 19):
+        prediction = jax.eval_shape(Network(SMALL, size, 36).predict, weights, planes(size))
+        assert prediction.logits.shape == (4, size**2 + 1)
+        assert prediction.ownership.shape == (4, size**2)
+        assert prediction.value.shape == prediction.score.shape == (4,)
+
+
+def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients():
+    plain = Network(SMALL, 7, 36)
+    weights = unsettled(plain)
+
+    def everything(network):
+        def loss(params):
+            prediction, stats = network.predict_training(weights.replace(params=params), planes(7))
+            return sum(jnp.sin(part / part.size).sum() for part in jax.tree.leaves(prediction)), (
+                prediction,
+                stats,
+            )
+
+        return compiler.jit(jax.grad(loss, has_aux=True), "cpu")(weights.params)
+
+    fast = dataclasses.replace(plain, batch_last=True)
+    chex.assert_trees_all_close(everything(fast), everything(plain), rtol=2e-3, atol=2e-4)
+
+
+@pytest.mark.parametrize(("heads", "size", "batch"), [("paper", 5, 1), ("pooled", 6, 192)])
+def test_the_cpu_kernels_give_plain_flaxs_predictions(heads, size, batch):
+    plain = Network(SMALL.replace(heads=heads), size, 36)
+    fast, weights = dataclasses.replace(plain, batch_last=True), unsettled(plain)
+    predictions = [
+        compiler.jit(network.predict, "cpu")(weights, planes(size, batch)) for network in (fast, plain)
+    ]
+    chex.assert_trees_all_close(*predictions, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "shape", [(3, 3, 2, 8), (3, 3, 6, 2), (1, 1, 3, 4), (3, 3, 1, 3), (1, 5, 1, 3), (5, 1, 1, 3)]
+)
+def test_each_cpu_convolution_and_its_gradient_equal_xlas(shape):
+    groups = shape[3] if shape[2] == 1 else 1
+    rng = np.random.default_rng(0)
+    x, kernel = rng.normal(size=(shape[2] * groups, 4, 4, 2)).astype("f"), rng.normal(size=shape).astype("f")
+
+    def xla(x, kernel):
+        layout = ("CHWN", "HWIO", "CHWN")
+        return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, None, layout, groups)
+
+    def with_gradient(convolve):
+        return jax.jit(jax.value_and_grad(lambda *args: jnp.sin(convolve(*args)).sum(), (0, 1)))(x, kernel)
+
+    ours = batch_last.depthwise if groups > 1 else batch_last.conv
+    chex.assert_trees_all_close(with_gradient(ours), with_gradient(xla), rtol=1e-3, atol=1e-4)
+
+
+def test_bfloat16_computes_in_low_precision_and_answers_in_float32():
+    network = Network(SMALL, 5, 36)
+    weights = network.init(0)
+    exact = jax.jit(network.predict)(weights, planes(5))
+    rough = jax.jit(dataclasses.replace(network, precision="bfloat16").predict)(weights, planes(5))
+    assert {part.dtype for part in jax.tree.leaves(rough)} == {np.dtype("float32")}
+    assert 0 < np.abs(rough.logits - exact.logits).max() < 0.2
+
+
+@pytest.mark.parametrize("layout", [CHANNELS_LAST, BATCH_LAST])
+def test_capsule_routing_follows_its_definition(layout):
+    layer = CapsuleLayer(layers(layout), width=6, inputs=3, types=2, length=4, rounds=3)
+    x = np.random.default_rng(0).normal(size=(1, 1, 1, 6)).astype("f")  # on one point, a conv3 is its centre
+    votes = (x.reshape(3, 2) @ np.asarray(layer.vote.kernel[1, 1])).reshape(3, 2, 4)
+    logits = np.zeros((3, 2))
+    for _ in range(3):
+        shares = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
+        total = (shares[..., None] * votes).sum(0) + 0.1
+        logits += (votes * total).sum(-1) / np.linalg.norm(votes, axis=-1) / np.linalg.norm(total, axis=-1)
+    norm = np.abs(total).sum(-1, keepdims=True)
+    np.testing.assert_allclose(
+        layer(layout.arrange(x)).ravel(), (total * norm / (1 + norm**2)).ravel(), rtol=1e-4
+    )
+
+
+@pytest.mark.parametrize("size", [6, 9])
+def test_the_gate_pools_and_resizes_to_the_nearest_neighbour(size):
+    gate = blocks.Gate(layers(CHANNELS_LAST), 2, 2)
+    x = np.random.default_rng(0).normal(size=(1, size, size, 2)).astype("f")
+    small = nnx.sigmoid(gate.down(gate.across(gate.mix(nnx.avg_pool(x, (2, 2), (2, 2))))))
+    nearest = np.arange(size) * (size // 2) // size
+    np.testing.assert_allclose(gate(x), small[:, nearest][:, :, nearest], rtol=1e-5)

@@ -1,0 +1,118 @@
+"""Runs that are killed, interrupted, damaged or short of disk."""
+
+import os
+import random
+import signal
+import time
+
+import pytest
+from conftest import TIBGO, TINY
+from processes import finish, history, lines, trainer, wait_for, weights
+
+
+def test_killed_at_any_moment_a_run_ends_as_if_left_alone(trained, tmp_path):
+    run, rng = tmp_path / "run", random.Random(0)
+
+    def is_saving():
+        return any((run / "checkpoints").glob("*tmp*"))
+
+    with trainer(run) as process:  # in its first save, when there is nothing to fall back on
+        wait_for(is_saving, process)
+    with trainer(run) as process:
+        wait_for(lambda: lines(run) >= 2, process)
+        time.sleep(rng.uniform(0, 0.5))
+    with trainer(run) as process:
+        wait_for(lambda: lines(run) >= 5 and is_saving(), process)
+    with trainer(run) as process:
+        output, status = finish(process)
+    assert status == 0 and "Resuming" in output
+    assert history(run) == history(trained) and weights(run) == weights(trained)
+    assert sorted(path.name for path in (run / "checkpoints").iterdir()) == ["5", "6"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_exits_and_meanwhile_the_run_is_locked_but_playable(run_copy, tibgo, number):
+    with trainer(run_copy, "--iterations", 10**6, "--set", "checkpoints.every_seconds=9999") as process:
+        wait_for(lambda: lines(run_copy) > 8, process)
+        process.send_signal(signal.SIGSTOP)  # so that it does not run far while the checks go on
+        second = tibgo("train", TINY, "--run-dir", run_copy)
+        assert second.status == 2 and "another trainer is using" in second.err
+        assert tibgo("eval", f"{run_copy},sims=0", "random", "--games", 2).status == 0
+        process.send_signal(signal.SIGCONT)
+        process.send_signal(number)
+        output, status = finish(process)
+    assert status == 0 and f"Interrupted. Iteration {lines(run_copy)} is saved" in output
+    assert (run_copy / "checkpoints" / str(lines(run_copy))).is_dir()
+
+
+def largest_file(folder):
+    return max((path for path in folder.rglob("*") if path.is_file()), key=lambda path: path.stat().st_size)
+
+
+def flip_bytes(checkpoint):
+    for path in checkpoint.glob("ocdbt.process_0/d/*"):
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 0x55
+        path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        flip_bytes,
+        lambda checkpoint: os.truncate(largest_file(checkpoint), 100),
+        lambda checkpoint: (checkpoint / "_CHECKPOINT_METADATA").unlink(),
+    ],
+    ids=["flipped", "cut", "no metadata"],
+)
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained, tibgo, damage):
+    damage(run_copy / "checkpoints" / "6")
+    with (run_copy / "metrics.jsonl").open("a") as file:
+        file.write('{"iteration": 7, "lo')
+    result = tibgo("train", "--run-dir", run_copy)
+    assert result.status == 0 and "is damaged; going on from iteration 5" in result.err
+    assert history(run_copy) == history(trained) and weights(run_copy) == weights(trained)
+
+
+def test_with_no_sound_checkpoint_nothing_is_touched(run_copy, tibgo):
+    for checkpoint in (run_copy / "checkpoints").iterdir():
+        os.truncate(largest_file(checkpoint), 100)
+    result = tibgo("train", "--run-dir", run_copy)
+    assert result.status == 2 and "--init-from" in result.err and lines(run_copy) == 6
+
+
+def limited(statement):
+    return [TIBGO[0], "-c", f"{statement}\n{TIBGO[2]}"]
+
+
+def test_a_disk_that_takes_no_more_harms_nothing_saved(run_copy, trained, tibgo):
+    # A limit on file size fails writes as a full disk does. The model fits, and the checkpoint does not.
+    limit = (run_copy / "models" / "000006.safetensors").stat().st_size + 1000
+    program = limited(f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))")
+    with trainer(run_copy, "--iterations", 8, program=program) as process:
+        output, status = finish(process)
+    assert status == 2 and "Traceback" not in output
+    assert f"error: cannot write {run_copy / 'checkpoints'}: File too large" in output
+    result = tibgo("train", "--run-dir", run_copy, "--iterations", 7)
+    assert (result.status, result.err) == (0, "") and "after iteration 6" in result.out
+    assert history(run_copy)[:-1] == history(trained) and weights(f"{run_copy}@6") == weights(trained)
+
+
+def test_a_read_only_folder_is_a_clear_error(run_copy):
+    # Root ignores permissions, unless it gives up the right to.
+    program = ["setpriv", "--bounding-set=-dac_override", *TIBGO] if os.geteuid() == 0 else TIBGO
+    paths = [run_copy, *run_copy.rglob("*")]
+    for path in paths:
+        path.chmod(0o555)
+    with trainer(run_copy, "--iterations", 8, program=program) as process:
+        output, status = finish(process)
+    for path in paths:
+        path.chmod(0o755)
+    assert (status, output) == (2, f"error: cannot write {run_copy}: Permission denied\n")
+
+
+def test_a_non_finite_loss_never_reaches_a_checkpoint(run_copy, trained, tibgo):
+    result = tibgo("train", "--run-dir", run_copy, "--iterations", 9, "--set", "learner.learning_rate=1e30")
+    assert result.status == 2 and "not finite at iteration 7" in result.err
+    assert history(run_copy) == history(trained) and weights(run_copy) == weights(trained)
+    assert sorted(path.name for path in (run_copy / "checkpoints").iterdir()) == ["5", "6"]

@@ -1,0 +1,172 @@
+"""The run folder and model files."""
+
+import json
+import shutil
+import struct
+
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+from boards import play
+from conftest import ROOT, TINY
+from processes import history, weights
+from tensorboardX.proto.event_pb2 import Event
+
+from tibgo_jax import Game, load_config, read_metrics, train
+from tibgo_jax.hardware import memory
+from tibgo_jax.networks.loading import checked_weights
+from tibgo_jax.networks.network import Network
+from tibgo_jax.runs import folder, models
+
+FIXTURES = ROOT / "tests" / "formats"
+
+
+def contents(path):
+    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file() and file.name != ".lock"}
+
+
+def test_what_a_run_leaves(trained):
+    assert load_config(trained / "config.yaml") == load_config(TINY)
+    (start,) = json.loads((trained / "run.json").read_text())["starts"]
+    assert start["device"].startswith("CPU") and {"jax", "flax", "mctx"} < set(start["versions"])
+    rows = read_metrics(trained)
+    assert [row["iteration"] for row in rows] == [1, 2, 3, 4, 5, 6] and np.isfinite(
+        [row["loss"] for row in rows]
+    ).all()
+
+    (events,) = (trained / "tensorboard").iterdir()
+    data, losses = events.read_bytes(), []
+    while data:
+        (length,) = struct.unpack_from("<Q", data)
+        losses += [
+            v.simple_value for v in Event.FromString(data[12 : 12 + length]).summary.value if v.tag == "loss"
+        ]
+        data = data[16 + length :]
+    assert losses == [row["loss"] for row in rows]
+
+
+def test_the_same_command_on_a_finished_run_changes_nothing(run_copy, tibgo):
+    before = contents(run_copy)
+    result = tibgo("train", TINY, "--run-dir", run_copy)
+    assert result.status == 0 and "The run is complete" in result.out and contents(run_copy) == before
+
+
+def test_settings_that_may_change_are_recorded(run_copy, tibgo):
+    changes = ("--set", "match.every=7", "--set", "match.games=4", "--set", "checkpoints.keep_models=3")
+    result = tibgo("train", "--run-dir", run_copy, "--minutes", 0.001, "--iterations", 99, *changes)
+    assert "Iteration 7 against random" in result.out and "Time is up. Iteration 7 is saved" in result.out
+    start = json.loads((run_copy / "run.json").read_text())["starts"][-1]
+    assert start["iteration"] == 6 and start["changes"]["match.every"] == ["0", "7"]
+    assert folder.RunFolder(run_copy).model_iterations() == [1, 5, 7]
+
+
+def test_any_other_change_is_refused_with_the_difference(run_copy, tibgo):
+    before = contents(run_copy)
+    result = tibgo("train", TINY, "--run-dir", run_copy, "--seed", 1, "--set", "network.width=8")
+    assert result.status == 2 and contents(run_copy) == before
+    assert "seed: the run has 0, not 1" in result.err and "network.width: the run has 4, not 8" in result.err
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "run.json", "config.yaml"])
+def test_a_folder_that_is_not_a_run_is_never_written_over(tmp_path, tibgo, name):
+    (tmp_path / name).write_text("{}")
+    for target in (tmp_path, tmp_path / name):
+        assert tibgo("train", TINY, "--run-dir", target).status == 2
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
+
+
+def test_models_whose_checkpoints_were_deleted_are_not_written_over(run_copy, tibgo):
+    shutil.rmtree(run_copy / "checkpoints")
+    result = tibgo("train", TINY, "--run-dir", run_copy)
+    assert result.status == 2 and "has models but no checkpoint" in result.err
+
+
+def test_thinning_keeps_both_ends_and_even_gaps():
+    kept = []
+    for iteration in range(1, 1001):
+        kept = folder.spread([*kept, iteration], 16)
+    assert (len(kept), kept[0], kept[-1]) == (16, 1, 1000) and np.diff(kept).max() < 2 * 1000 / 15
+
+
+@pytest.mark.parametrize(
+    ("limit", "advice"), [(10_000, "replay.moves_per_board"), (300_000, "learner.batch_size")]
+)
+def test_a_run_that_cannot_fit_is_refused_with_the_setting_to_lower(
+    tmp_path, tibgo, monkeypatch, trained, limit, advice
+):
+    monkeypatch.setattr(memory, "available", lambda mesh: limit)
+    result = tibgo("train", TINY, "--run-dir", tmp_path / "run")
+    assert result.status == 2 and f"lower {advice}" in result.err and not contents(tmp_path)
+
+
+def test_profile_writes_a_trace(run_copy, tibgo):
+    assert tibgo("train", "--run-dir", run_copy, "--iterations", 7, "--profile").status == 0
+    assert len(list(run_copy.glob("tensorboard/plugins/profile/*/*.xplane.pb"))) == 1
+
+
+def test_an_exported_model_plays_and_starts_a_run(trained, tibgo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert tibgo("export", f"{trained}@4").status == 0
+    file = tmp_path / "trained-4.safetensors"
+    assert weights(file) == weights(f"{trained}@4") != weights(trained)
+    assert models.read_model(file).provenance["games"] == read_metrics(trained)[3]["games"]
+    assert tibgo("eval", f"{file},sims=0", "random", "--games", 2).status == 0
+
+    train(load_config(TINY, ["iterations=1"]), "new", init_from=file)
+    start, moved = (models.read_model(folder.find_model(str(name))).params for name in (file, "new"))
+    fresh = models.read_model(folder.find_model(f"{trained}@1")).params
+    distance = {
+        name: sum(np.abs(moved[k] - other[k]).sum() for k in moved)
+        for name, other in (("start", start), ("fresh", fresh))
+    }
+    assert 0 < distance["start"] < 0.6 * distance["fresh"]
+
+    refused = tibgo("train", "smoke", "--run-dir", "other", "--init-from", file)
+    assert refused.status == 2 and "--set network.width=4" in refused.err
+    (tmp_path / "notes.txt").write_text("mine")
+    assert tibgo("export", trained, "--out", "notes.txt").status == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "has format version 2, but tibgo-jax 0.1.0 reads only up to version 1"),
+        ({"crc32": 0}, "do not match their checksum"),
+        ({"planes": "other"}, "needs the input planes 'other'"),
+        ({"network": {"name": "os.system"}}, "name: should be 'tinynet'"),
+        ({"network": {}}, "the weights do not fit the network"),
+    ],
+)
+def test_a_model_file_that_cannot_be_used_says_why(trained, tibgo, tmp_path, change, message):
+    with safetensors.safe_open(folder.find_model(str(trained)), "numpy") as file:
+        header = json.loads(file.metadata()["tibgo_jax"]) | change
+    tensors = safetensors.numpy.load_file(folder.find_model(str(trained)))
+    safetensors.numpy.save_file(tensors, tmp_path / "model", {"tibgo_jax": json.dumps(header)})
+    result = tibgo("eval", tmp_path / "model", "random")
+    assert result.status == 2 and message in result.err
+
+
+@pytest.mark.parametrize("file", ["run.json", "checkpoints/6/_CHECKPOINT_METADATA"])
+def test_a_newer_run_is_refused_by_name(run_copy, tibgo, file):
+    path = run_copy / file
+    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 2'))
+    before = contents(run_copy)
+    result = tibgo("train", "--run-dir", run_copy)
+    assert result.status == 2 and "has format version 2" in result.err and contents(run_copy) == before
+
+
+def test_a_run_of_format_1_resumes(tmp_path, tibgo):
+    run = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
+    result = tibgo("train", "--run-dir", run, "--iterations", 3)
+    assert (result.status, result.err) == (0, "") and "after iteration 2" in result.out
+    assert history(run)[:2] == history(FIXTURES / "run-1") and history(run)[2]["replay_positions"] > 100
+
+
+def test_a_model_of_format_1_predicts_what_it_did():
+    model = models.read_model(FIXTURES / "model-1.safetensors")
+    game, network = Game(model.rules), Network(model.network, model.rules.size, 36)
+    planes = game.observe(play(game, game.init(), "A1 A2 pass B1"))[None]
+    prediction = jax.jit(network.predict)(checked_weights(network, model.params, model.batch_stats), planes)
+    for name, expected in json.loads((FIXTURES / "model-1.json").read_text()).items():
+        np.testing.assert_allclose(getattr(prediction, name)[0], expected, atol=1e-4)

@@ -1,0 +1,211 @@
+import functools
+import itertools
+import re
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from boards import position, vertices
+from conftest import TINY
+from jax.sharding import PartitionSpec
+from reference import ReferenceGame
+
+from tibgo_jax import Game, Rules, load_config
+from tibgo_jax.hardware.devices import AXIS, board_mesh
+from tibgo_jax.networks.heads import Prediction
+from tibgo_jax.networks.network import Network
+from tibgo_jax.rules import symmetries
+from tibgo_jax.rules.coordinates import BLACK
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.search.evaluators import Evaluation
+from tibgo_jax.training import learner, replay, selfplay
+from tibgo_jax.training.config import LearnerConfig, SelfPlayConfig
+from tibgo_jax.training.iteration import Program
+from tibgo_jax.training.losses import losses
+
+GAME = Game(Rules.tibetan(5, max_moves=30))
+BOARDS, MOVES, WINDOW = 3, 7, 10
+
+
+def flat(key, states):
+    return Evaluation(jnp.zeros((len(states.to_play), 26)).at[:, -1].set(1.5), jnp.zeros(len(states.to_play)))
+
+
+@pytest.fixture(scope="module")
+def history():
+    """Self-play after each of many rounds: games span rounds, and the ring wraps several times."""
+    config = SelfPlayConfig(boards=BOARDS, moves=MOVES, earliest_pass=0.3)
+    play = jax.jit(
+        functools.partial(selfplay.play, GAME, flat, config=config, search_config=SearchConfig(simulations=2))
+    )
+    now = selfplay.SelfPlay(
+        jax.vmap(GAME.init, axis_size=BOARDS)(), replay.empty(GAME, BOARDS, WINDOW), selfplay.Tally.zero()
+    )
+    return [now := jax.device_get(play(jax.random.key(round_), now)) for round_ in range(20)]
+
+
+def finished_positions(history, board):
+    """(state, policy, reference game at its end) for each move of a finished game, replayed from the ring."""
+    stored = []
+    for now in history:
+        ring = now.replay
+        slots = np.arange(ring.moves[board] - MOVES, ring.moves[board]) % ring.slots
+        stored += [
+            jax.tree.map(lambda a, at=(board, slot): a[at], (ring.states, ring.policy)) for slot in slots
+        ]
+    stored.append((jax.tree.map(lambda a: a[board], history[-1].states), None))
+    finished, current, reference = [], [], ReferenceGame(GAME.rules)
+    for (state, policy), (following, _) in itertools.pairwise(stored):
+        np.testing.assert_array_equal(GAME.stones(state), reference.grid(reference.board))
+        current.append((state, policy))
+        if following.move_count:
+            reference.play(int(following.recent_moves[0]))
+            continue
+        # The move that ended the game is not stored, so its result has to be one of the legal endings.
+        endings = []
+        for action in np.flatnonzero(reference.legal()):
+            ending = ReferenceGame(GAME.rules)
+            ending.__dict__.update(reference.__dict__)
+            ending.play(action)
+            endings += [ending] * ending.is_over()
+        assert endings
+        finished += [(*entry, endings) for entry in current]
+        current, reference = [], ReferenceGame(GAME.rules)
+    return finished, len(current)
+
+
+def test_every_position_waits_for_its_game_and_gets_its_result_under_every_symmetry(history):
+    ring, table = history[-1].replay, np.asarray(symmetries.permutations(5))
+    expected = {}
+    for board in range(BOARDS):
+        finished, waiting = finished_positions(history, board)
+        assert (len(finished) + waiting, waiting) == (MOVES * len(history), ring.waiting[board])
+        assert ring.ready[board] == ring.slots - waiting >= WINDOW
+        for number, (state, policy, endings) in enumerate(finished[-ring.ready[board] :]):
+            planes, legal = np.asarray(GAME.observe(state)).reshape(25, -1), np.asarray(GAME.legal(state))
+            for symmetry, view in enumerate(table):
+                inputs = (
+                    planes[view[:-1]].tobytes(),
+                    legal[view].tobytes(),
+                    policy[view].astype("f").tobytes(),
+                )
+                for end in endings:
+                    owners = end.grid(end.owners()).ravel()[view[:-1]] * state.to_play
+                    example = (*inputs, end.score() * state.to_play, tuple(owners))
+                    expected.setdefault(example, set()).add((board, number, symmetry))
+
+    drawn = jax.device_get(
+        jax.jit(replay.sample, static_argnums=(0, 3))(GAME, ring, jax.random.key(0), 12_000)
+    )
+    np.testing.assert_array_equal(drawn.value, np.sign(drawn.score))
+    seen = set()
+    for *inputs, score, owners in zip(
+        drawn.planes, drawn.legal, drawn.policy, drawn.score, drawn.ownership, strict=True
+    ):
+        seen |= expected[(*(part.tobytes() for part in inputs), score, tuple(owners))]
+    assert len(seen) == 8 * ring.ready.sum()
+
+
+def test_the_tally_counts_what_was_played(history):
+    last = history[-1]
+    assert last.tally.positions == BOARDS * MOVES * len(history)
+    assert last.tally.games == last.replay.games.sum() > 10
+    assert last.tally.game_moves == last.tally.positions - last.states.move_count.sum()
+    scores = np.concatenate([last.replay.score[board, : last.replay.games[board]] for board in range(BOARDS)])
+    assert (last.tally.black_wins, last.tally.white_wins) == (np.sum(scores > 0), np.sum(scores < 0))
+
+
+def test_the_guards_keep_eyes_but_allow_a_connection_and_a_late_pass():
+    diagram = """
+        . X . X O
+        X X X O O
+        X X X X O
+        O O O O O
+        . O . O ."""
+    game, state = position(diagram, BLACK)
+    assert vertices(selfplay.guarded_moves(SelfPlayConfig(), state)) == {"C5"}
+    assert vertices(selfplay.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))) == {"C5", "pass"}
+    unguarded = SelfPlayConfig(keep_eyes=False, earliest_pass=0)
+    np.testing.assert_array_equal(selfplay.guarded_moves(unguarded, state), game.legal(state))
+
+
+def test_losses_by_hand():
+    batch = replay.Batch(
+        planes=None,
+        legal=jnp.array([[True, False, True]]),
+        policy=jnp.array([[1.0, 0, 0]]),
+        value=jnp.array([1.0]),
+        score=jnp.array([1.0]),
+        ownership=jnp.array([[1.0, -1.0]]),
+    )
+    prediction = Prediction(jnp.array([[0.0, 9, 0]]), jnp.array([0.5]), jnp.array([0.0]), jnp.zeros((1, 2)))
+    found = losses(prediction, batch, LearnerConfig(value_weight=2, score_weight=4, ownership_weight=3))
+    assert found["loss"] == pytest.approx(np.log(2) + 2 * 0.25 + 4 * 0.125 + 3 * np.log(2))
+
+
+def test_the_schedule_has_its_own_horizon():
+    rate = learner.schedule(
+        LearnerConfig(learning_rate=1, warmup_updates=9, decay_updates=100, final_rate_share=0.2)
+    )
+    assert [float(rate(update)) for update in (0, 9, 59, 109, 10**6)] == pytest.approx(
+        [0.1, 1, 0.6, 0.2, 0.2]
+    )
+
+
+def test_the_learner_fits_a_batch(history):
+    network, config = (
+        Network(load_config(TINY).network.replace(width=8), 5, 36),
+        LearnerConfig(learning_rate=0.02),
+    )
+    batch, weights = (
+        replay.sample(GAME, jax.device_put(history[-1].replay), jax.random.key(0), 16),
+        network.init(0),
+    )
+    start = learner.start(weights, config)
+    _, curve = jax.lax.scan(lambda now, _: learner.update(network, now, batch, config), start, length=60)
+    floor = -jax.scipy.special.xlogy(batch.policy, batch.policy).sum(-1).mean()  # the targets' own entropy
+    excess = {**curve, "policy_loss": curve["policy_loss"] - floor}
+    assert [name for name, values in excess.items() if values[-1] > 0.85 * values[0]] == []
+
+
+@pytest.mark.parametrize("batch_last", [False, True])
+def test_four_devices_give_the_gradient_of_one(history, batch_last):
+    config = load_config(TINY)
+    batch = replay.sample(GAME, jax.device_put(history[-1].replay), jax.random.key(0), 16)
+    plain, network = (Network(config.network, 5, 36, fast) for fast in (False, batch_last))
+    weights = plain.init(0)
+    one = jax.jit(lambda: learner.gradient(plain, weights, batch, config.learner))()
+    four = jax.shard_map(
+        lambda part: learner.gradient(network, weights, part, config.learner, AXIS),
+        mesh=board_mesh(4),
+        in_specs=PartitionSpec(AXIS),
+        out_specs=PartitionSpec(),
+        check_vma=False,
+    )
+    chex.assert_trees_all_close(jax.jit(four)(batch), one, rtol=5e-3, atol=2e-4)
+
+
+def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypatch):
+    monkeypatch.setattr(Program, "_iterate_shard", chex.assert_max_traces(Program._iterate_shard, n=1))
+    program = Program(load_config(TINY), board_mesh(4), "cpu")
+    state = program.new_state()
+    with jax.transfer_guard("disallow"):
+        for _ in range(3):
+            state, measures = program.iterate(state)
+    assert state.iteration == 3 and measures.is_finite and measures.tally.positions == 8 * 8
+    assert len(state.replay.policy.sharding.device_set) == 4
+    assert (
+        len({np.asarray(board).tobytes() for board in state.replay.states.black}) == 8
+    )  # no two shards alike
+
+
+@pytest.mark.parametrize(("platform", "name"), [("cuda", "gpu"), ("tpu", "tpu"), ("cuda", "paper")])
+def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(platform, name):
+    program = Program(load_config(name), board_mesh(4), platform)
+    exported = jax.export.export(program.iterate, platforms=[platform])(program.blank_state)
+    module = re.sub(r"(?m)^#loc.*", "", exported.mlir_module())  # locations name this test
+    assert "stablehlo.convolution" in module
+    for unwanted in ("callback", "infeed", "outfeed", "stablehlo.send", "optimization_barrier", "all_gather"):
+        assert unwanted not in module

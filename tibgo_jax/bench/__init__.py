@@ -1,0 +1,1 @@
+"""`tibgo bench`: each part of self-play, timed beside its peer."""

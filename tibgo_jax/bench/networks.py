@@ -1,0 +1,64 @@
+"""Inference and training steps, and the matmul rate that bounds them."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tibgo_jax.bench.timing import Bench, Workload
+from tibgo_jax.hardware.devices import AXIS
+from tibgo_jax.networks.network import Network
+from tibgo_jax.training import learner as learning
+from tibgo_jax.training.config import LearnerConfig
+from tibgo_jax.training.replay import Batch
+
+
+def form(network: Network) -> str:
+    return "batch-last kernels" if network.batch_last else "plain Flax"
+
+
+def inference(bench: Bench, network: Network, boards: int) -> Workload:
+    def run(weights: Any, planes: jax.Array) -> Any:
+        return planes, network.predict(weights, planes)
+
+    planes = _planes(network, boards)
+    return bench.workload(form(network), boards, run, network.init(0), planes, stock=not network.batch_last)
+
+
+def training(bench: Bench, network: Network, examples: int) -> Workload:
+    config, points = LearnerConfig(), network.size**2
+    policy = np.full((examples, points + 1), 1 / (points + 1), np.float32)
+    values = np.ones(examples, np.float32)
+    batch = Batch(_planes(network, examples), policy > 0, policy, values, values, np.sign(policy[:, 1:]))
+
+    def run(learner: learning.Learner, batch: Batch) -> Any:
+        return batch, jax.tree.map(lambda a: a[None], learning.update(network, learner, batch, config, AXIS))
+
+    learner = learning.start(network.init(0), config)
+    return bench.workload(form(network), examples, run, learner, batch, stock=not network.batch_last)
+
+
+def matmul_ceiling(bench: Bench, network: Network) -> Workload:
+    """Large square matmuls, counted in positions' worth of the network's convolutions and linear layers."""
+    side = 1024 if bench.platform == "cpu" else 8192
+    matrices = jnp.full((bench.mesh.size, side, side), 1 / side, network.precision)
+    units = bench.mesh.size * 2 * side**3 // flops(network)
+    return bench.workload("matmul ceiling", units, lambda _, a: (a, a[0] @ a[0]), None, matrices, stock=True)
+
+
+def flops(network: Network) -> int:
+    """For one position: two for each multiply-add of a convolution or a linear layer."""
+    plain = dataclasses.replace(network, batch_last=False)
+    total = 0
+    for op in jax.make_jaxpr(plain.predict)(plain.shapes(), _planes(plain, 1)).eqns:
+        if op.primitive.name in ("conv_general_dilated", "dot_general"):
+            kernel: Any = op.invars[1].aval
+            output: Any = op.outvars[0].aval
+            total += 2 * output.size * kernel.size // kernel.shape[-1]
+    return total
+
+
+def _planes(network: Network, boards: int) -> np.ndarray:
+    return np.random.default_rng(0).random((boards, network.size, network.size, network.planes)) < 0.3

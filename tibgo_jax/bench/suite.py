@@ -1,0 +1,113 @@
+"""The comparisons that `tibgo bench` makes. docs/performance.md reads them."""
+
+import dataclasses
+import importlib.util
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tibgo_jax.bench import networks, rules, selfplay
+from tibgo_jax.bench.timing import Bench, spread
+from tibgo_jax.config import load_config
+from tibgo_jax.features.planes import PLANE_NAMES
+from tibgo_jax.hardware import memory
+from tibgo_jax.networks.network import Network
+from tibgo_jax.search.config import SearchConfig
+
+Rows = Iterator[dict[str, Any]]
+_NO_PGX = "Pgx is not installed: pip install '.[peers]'"
+
+
+def _has_pgx() -> bool:
+    return importlib.util.find_spec("pgx") is not None
+
+
+def _network(bench: Bench, config: str) -> Network:
+    """In the form and the precision that training uses on this platform."""
+    is_cpu = bench.platform == "cpu"
+    return Network(
+        load_config(config).network, 9, len(PLANE_NAMES), is_cpu, "float32" if is_cpu else "bfloat16"
+    )
+
+
+def _other_form(network: Network) -> Network:
+    return dataclasses.replace(network, batch_last=not network.batch_last)
+
+
+def _batch(bench: Bench, on_a_core: int) -> int:
+    return bench.boards(bench.mesh.size * (on_a_core if bench.platform == "cpu" else 1024))
+
+
+def _alone(bench: Bench, what: str, unit: str, workload: Any, note: str | None = None) -> dict[str, Any]:
+    row = {"what": what, "unit": unit, "form": workload.name, "rate": spread(bench.rates([workload])[0])}
+    return row | {"device_bytes": workload.device_bytes} | ({"note": note} if note else {})
+
+
+def _rules(bench: Bench) -> Rows:
+    for size, boards in ((9, bench.boards(1024)), (17, bench.boards(256))):
+        what, ours = f"random play, {boards} boards of {size}×{size}", rules.ours(bench, size, boards)
+        if _has_pgx():
+            yield from bench.compare(what, "steps", ours, rules.pgx(bench, size, boards))
+        else:
+            yield _alone(bench, what, "steps", ours, _NO_PGX)
+
+
+def _inference(bench: Bench) -> Rows:
+    network, boards = _network(bench, "paper"), _batch(bench, 64)
+    forms = (networks.inference(bench, each, boards) for each in (network, _other_form(network)))
+    what = f"inference, paper size ({networks.flops(network) / 1e6:.0f} MFLOP), batch {boards}"
+    yield from bench.compare(what, "positions", *forms, networks.matmul_ceiling(bench, network))
+
+
+def _training(bench: Bench) -> Rows:
+    network, examples = _network(bench, "paper"), _batch(bench, 32)
+    forms = (networks.training(bench, each, examples) for each in (network, _other_form(network)))
+    forward = dataclasses.replace(networks.inference(bench, network, examples), name="its own inference")
+    yield from bench.compare(f"training step, paper size, batch {examples}", "positions", *forms, forward)
+
+
+def _search(bench: Bench) -> Rows:
+    boards, config = _batch(bench, 64), SearchConfig(simulations=200)
+    for size in (9, 17):
+        ours, full, short = (
+            selfplay.free_search(bench, size, boards, each)
+            for each in (config, config.replace(moves_per_node=None), config.replace(simulations=32))
+        )
+        what = f"search at 200 simulations, free evaluator, {boards} boards of {size}×{size}"
+        short.name = "itself at 32 simulations"
+        yield from bench.compare(what, "simulations", ours, full, short)
+
+
+def _selfplay(bench: Bench) -> Rows:
+    boards, at_32 = _batch(bench, 64), SearchConfig(simulations=32)
+    cases = (("cpu", load_config("cpu").search, False), ("cpu", at_32, True), ("paper", at_32, True))
+    for name, config, is_beside_pgx in cases:
+        network = _network(bench, name)
+        others = [dataclasses.replace(networks.inference(bench, network, boards), name="bare inference")]
+        if is_beside_pgx and _has_pgx():
+            others.append(selfplay.pgx(bench, network, boards, config))
+        what = f"self-play, `{name}` network, {config.simulations} simulations, {boards} boards"
+        yield from bench.compare(what, "evaluations", selfplay.ours(bench, network, boards, config), *others)
+
+
+def _sweep(bench: Bench) -> Rows:
+    config = load_config("cpu" if bench.platform == "cpu" else "gpu")
+    network = _network(bench, "cpu" if bench.platform == "cpu" else "gpu")
+    ceiling = networks.matmul_ceiling(bench, network)
+    for share in (0.25, 1, 3, 10):
+        boards = bench.boards(int(share * config.selfplay.boards))
+        workload = selfplay.ours(bench, network, boards, config.search)
+        if workload.device_bytes > 0.8 * (memory.available(bench.mesh) or float("inf")):
+            break
+        what = f"self-play, {config.search.simulations} simulations, {boards} boards"
+        (row,) = bench.compare(what, "evaluations", workload, ceiling)
+        yield row | {"positions_per_second": row["rate"]["median"] / (config.search.simulations + 1)}
+
+
+PARTS: dict[str, Callable[[Bench], Rows]] = {
+    "rules": _rules,
+    "inference": _inference,
+    "training": _training,
+    "search": _search,
+    "selfplay": _selfplay,
+    "sweep": _sweep,
+}

@@ -1,0 +1,50 @@
+"""`tibgo bench`."""
+
+from typing import Annotated
+
+import typer
+
+from tibgo_jax.cli.options import AsJson, print_json
+from tibgo_jax.errors import UserError, suggest
+from tibgo_jax.views import bench_table, text
+
+
+def command(
+    parts: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PART]...", help="rules, inference, training, search, selfplay, sweep; by default all."
+        ),
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1, help="Turns that each side takes.")] = 5,
+    scale: Annotated[float, typer.Option(min=0.001, max=1000, help="Multiplies every number of boards.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Time the rules, the network, the search and self-play beside their peers."""
+    import jax
+
+    from tibgo_jax.bench.suite import PARTS
+    from tibgo_jax.bench.timing import Bench
+    from tibgo_jax.hardware import compiler, devices, memory
+
+    for part in parts or []:
+        if part not in PARTS:
+            raise UserError(f"no benchmark named '{part}': {suggest(part, PARTS)}")
+    devices.split_cpu()
+    compiler.use_cache()
+    bench = Bench(devices.board_mesh(jax.local_device_count()), rounds, seconds=0.5, scale=scale)
+    rows = []
+    for part in parts or PARTS:
+        text.console(stderr=True).print(f"Timing {part}...")
+        rows += [{"part": part, **row} for row in PARTS[part](bench)]
+    report = {
+        "device": devices.describe(bench.mesh),
+        "jax": jax.__version__,
+        "rounds": rounds,
+        "peak_bytes": memory.peak(bench.mesh),
+        "rows": rows,
+    }
+    if as_json:
+        print_json(report)
+    else:
+        bench_table.show(text.console(), report)

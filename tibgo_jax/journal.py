@@ -1,0 +1,44 @@
+"""What a run writes beside its checkpoints. With several processes, only the leader keeps one."""
+
+import jax
+
+from tibgo_jax import __version__
+from tibgo_jax.arena.progress_match import progress_match
+from tibgo_jax.hardware import devices
+from tibgo_jax.launch import Launch
+from tibgo_jax.networks.network import Weights
+from tibgo_jax.runs.metrics import Metrics, MetricsLog
+from tibgo_jax.runs.models import Model
+from tibgo_jax.training.iteration import Program
+from tibgo_jax.training.measures import Measures, metrics_of
+
+
+class Journal:
+    def __init__(self, launch: Launch, program: Program, iteration: int) -> None:
+        """Takes the folder back to `iteration`, from which the run goes on."""
+        self._launch, self._program, self._device = launch, program, devices.describe(program.mesh)
+        launch.folder.record_start(launch.config, iteration, self._device, launch.init_from)
+        launch.folder.drop_models_after(iteration)
+        self._log = MetricsLog(launch.folder.path, iteration)
+
+    def add_iteration(self, iteration: int, measures: Measures, seconds: float, weights: Weights) -> Metrics:
+        metrics, config = metrics_of(measures, iteration, seconds, self._log.last), self._launch.config
+        if config.match.every and iteration % config.match.every == 0:
+            mesh, network = self._program.mesh.local_mesh, self._program.network
+            match = progress_match(config, network, jax.device_get(weights), self._launch.opponent, mesh)
+            metrics |= {"match_opponent": match.second, "match_score": match.score}
+            metrics |= {"match_interval": list(match.interval)}
+        self._log.append(metrics)
+        return metrics
+
+    def add_model(self, weights: Weights) -> None:
+        """The model of the last iteration."""
+        config, weights = self._launch.config, jax.device_get(weights)
+        provenance = {key: self._log.last[key] for key in ("iteration", "games", "positions", "seconds")}
+        provenance |= {
+            "tibgo-jax": __version__,
+            "device": self._device,
+            "config": config.model_dump(mode="json"),
+        }
+        model = Model(config.rules, config.network, weights.params, weights.batch_stats, provenance)
+        self._launch.folder.add_model(provenance["iteration"], model, config.checkpoints.keep_models)
