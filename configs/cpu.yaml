@@ -9,6 +9,7 @@ network:
 search:
   simulations: 8
   candidates: 8
+  value_scale: 0.2
   rescale_values: false
 
 selfplay:

@@ -128,7 +128,7 @@ def _chooser(searcher: Searcher) -> Any:
         out_specs=by_board,
         check_vma=False,
     )
-    return compiler.jit(sharded, platform_of(searcher.mesh))
+    return compiler.jit(sharded, platform_of(searcher.mesh), searcher.mesh.size)
 
 
 @functools.lru_cache(maxsize=4)

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from tibgo_jax.bench.timing import Bench, Workload
 from tibgo_jax.hardware.devices import AXIS
@@ -14,6 +15,8 @@ from tibgo_jax.training import learner as learning
 from tibgo_jax.training.config import LearnerConfig
 from tibgo_jax.training.replay import Batch
 
+_REPEATS = 4  # in one run: self-play and learning also loop on the device, and pay for one call
+
 
 def form(network: Network) -> str:
     return "batch-last kernels" if network.batch_last else "plain Flax"
@@ -21,10 +24,14 @@ def form(network: Network) -> str:
 
 def inference(bench: Bench, network: Network, boards: int) -> Workload:
     def run(weights: Any, planes: jax.Array) -> Any:
-        return planes, network.predict(weights, planes)
+        return planes, lax.map(
+            lambda batch: network.predict(weights, batch), planes.reshape(_REPEATS, -1, *planes.shape[1:])
+        )
 
-    planes = _planes(network, boards)
-    return bench.workload(form(network), boards, run, network.init(0), planes, stock=not network.batch_last)
+    planes = _planes(network, _REPEATS * boards)
+    return bench.workload(
+        form(network), len(planes), run, network.init(0), planes, stock=not network.batch_last
+    )
 
 
 def training(bench: Bench, network: Network, examples: int) -> Workload:
@@ -34,10 +41,15 @@ def training(bench: Bench, network: Network, examples: int) -> Workload:
     batch = Batch(_planes(network, examples), policy > 0, policy, values, values, np.sign(policy[:, 1:]))
 
     def run(learner: learning.Learner, batch: Batch) -> Any:
-        return batch, jax.tree.map(lambda a: a[None], learning.update(network, learner, batch, config, AXIS))
+        after = lax.scan(
+            lambda now, _: learning.update(network, now, batch, config, AXIS), learner, length=_REPEATS
+        )
+        return batch, jax.tree.map(lambda a: a[None], after)
 
     learner = learning.start(network.init(0), config)
-    return bench.workload(form(network), examples, run, learner, batch, stock=not network.batch_last)
+    return bench.workload(
+        form(network), _REPEATS * examples, run, learner, batch, stock=not network.batch_last
+    )
 
 
 def matmul_ceiling(bench: Bench, network: Network) -> Workload:

@@ -15,14 +15,16 @@ from tibgo_jax.search.evaluators import choose_uniformly
 _STEPS = 16  # in one run
 
 
-def ours(bench: Bench, size: int, boards: int) -> Workload:
+def ours(bench: Bench, size: int, boards: int, stock: bool = False) -> Workload:
     game = Game(Rules.tibetan(size))
 
     def step(key: jax.Array, states: Any) -> tuple[Any, jax.Array, jax.Array, jax.Array]:
         states = jax.vmap(game.step)(states, choose_uniformly(key, jax.vmap(game.legal)(states)))
         return states, game.is_over(states), jax.vmap(game.observe)(states), jax.vmap(game.outcome)(states)
 
-    return _random_play(bench, "tibgo-jax", step, game.init(), boards, stock=False)
+    return _random_play(
+        bench, "itself under a plain jit" if stock else "tibgo-jax", step, game.init(), boards, stock
+    )
 
 
 def pgx(bench: Bench, size: int, boards: int) -> Workload:

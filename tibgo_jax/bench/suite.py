@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tibgo_jax.bench import networks, rules, selfplay
-from tibgo_jax.bench.timing import Bench, spread
+from tibgo_jax.bench.timing import Bench
 from tibgo_jax.config import load_config
 from tibgo_jax.features.planes import PLANE_NAMES
 from tibgo_jax.hardware import memory
@@ -14,10 +14,9 @@ from tibgo_jax.networks.network import Network
 from tibgo_jax.search.config import SearchConfig
 
 Rows = Iterator[dict[str, Any]]
-_NO_PGX = "Pgx is not installed: pip install '.[peers]'"
 
 
-def _has_pgx() -> bool:
+def has_pgx() -> bool:
     return importlib.util.find_spec("pgx") is not None
 
 
@@ -37,18 +36,11 @@ def _batch(bench: Bench, on_a_core: int) -> int:
     return bench.boards(bench.mesh.size * (on_a_core if bench.platform == "cpu" else 1024))
 
 
-def _alone(bench: Bench, what: str, unit: str, workload: Any, note: str | None = None) -> dict[str, Any]:
-    row = {"what": what, "unit": unit, "form": workload.name, "rate": spread(bench.rates([workload])[0])}
-    return row | {"device_bytes": workload.device_bytes} | ({"note": note} if note else {})
-
-
 def _rules(bench: Bench) -> Rows:
     for size, boards in ((9, bench.boards(1024)), (17, bench.boards(256))):
         what, ours = f"random play, {boards} boards of {size}×{size}", rules.ours(bench, size, boards)
-        if _has_pgx():
-            yield from bench.compare(what, "steps", ours, rules.pgx(bench, size, boards))
-        else:
-            yield _alone(bench, what, "steps", ours, _NO_PGX)
+        others = [rules.pgx(bench, size, boards)] if has_pgx() else []
+        yield from bench.compare(what, "steps", ours, *others, rules.ours(bench, size, boards, stock=True))
 
 
 def _inference(bench: Bench) -> Rows:
@@ -83,7 +75,7 @@ def _selfplay(bench: Bench) -> Rows:
     for name, config, is_beside_pgx in cases:
         network = _network(bench, name)
         others = [dataclasses.replace(networks.inference(bench, network, boards), name="bare inference")]
-        if is_beside_pgx and _has_pgx():
+        if is_beside_pgx and has_pgx():
             others.append(selfplay.pgx(bench, network, boards, config))
         what = f"self-play, `{name}` network, {config.simulations} simulations, {boards} boards"
         yield from bench.compare(what, "evaluations", selfplay.ours(bench, network, boards, config), *others)

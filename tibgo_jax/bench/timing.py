@@ -64,7 +64,7 @@ class Bench:
         jitted = (
             jax.jit(sharded, donate_argnums=1)
             if stock
-            else compiler.jit(sharded, self.platform, donate_argnums=1)
+            else compiler.jit(sharded, self.platform, self.mesh.size, donate_argnums=1)
         )
         shared = jax.device_put(shared, NamedSharding(self.mesh, everywhere))
         by_board = jax.device_put(by_board, NamedSharding(self.mesh, split), may_alias=False)

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from tibgo_jax.rules import coordinates
 from tibgo_jax.rules.state import HISTORY, State
@@ -25,19 +26,24 @@ def observe(state: State) -> jax.Array:
     """bool[size, size, 36], from the mover's side."""
     size, points = state.size, np.arange(state.size**2)
     is_black = state.to_play > 0
-    ages = np.arange(HISTORY, dtype=np.uint8)
-    moves = state.recent_moves
-    groups = [
-        jnp.where(is_black, state.black, state.white)[:, None] >> ages & 1,
-        jnp.where(is_black, state.white, state.black)[:, None] >> ages & 1,
-        points[:, None] == moves,
-        moves == size**2,
-        state.banned[:, None],
-        jnp.stack([is_black, ~is_black]),
-        np.stack(
-            [np.isin(points, part) for part in (points, coordinates.corners(size), coordinates.centre(size))],
-            -1,
+    fields = [  # (value, how many planes its bits fill)
+        (jnp.where(is_black, state.black, state.white), HISTORY),
+        (jnp.where(is_black, state.white, state.black), HISTORY),
+        *((points == move, 1) for move in state.recent_moves),
+        *((move == size**2, 1) for move in state.recent_moves),
+        (state.banned, 1),
+        (is_black, 1),
+        (~is_black, 1),
+        *(
+            (np.isin(points, part), 1)
+            for part in (points, coordinates.corners(size), coordinates.centre(size))
         ),
     ]
-    planes = [jnp.broadcast_to(group.astype(bool), (size**2, group.shape[-1])) for group in groups]
-    return jnp.concatenate(planes, -1).reshape(size, size, len(PLANE_NAMES))
+    # Packing a point's planes into two words and unpacking them is faster than concatenating.
+    words, plane = [jnp.zeros(size**2, jnp.uint32)] * 2, 0
+    for value, width in fields:
+        words[plane // 32] |= jnp.asarray(value, jnp.uint32) << plane % 32
+        plane += width
+    planes = np.arange(len(PLANE_NAMES), dtype=np.uint32)
+    low, high = (word.reshape(size, size, 1) for word in lax.optimization_barrier(words))
+    return jnp.where(planes < 32, low, high) & 1 << planes % 32 != 0

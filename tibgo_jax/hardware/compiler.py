@@ -8,6 +8,8 @@ from typing import Any
 
 import jax
 
+from tibgo_jax.hardware.devices import cores
+
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     # YNNPACK's reductions and transposed matmuls are several times slower than XLA's at our sizes.
@@ -15,25 +17,31 @@ _CPU_OPTIONS = {
     # JAX 0.10 would drop the barriers of `batch_last.pin` before it fuses.
     "xla_disable_hlo_passes": "cse_barrier_expander",
 }
+# Where shards occupy the cores, threads inside an operation only get in their way.
+_ONE_THREAD = {
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
+}
 _CACHE_BYTES = 1 << 30
 
 
-def jit(function: Callable[..., Any], platform: str, **options: Any) -> Any:
+def jit(function: Callable[..., Any], platform: str, shards: int = 1, **options: Any) -> Any:
     """For whole programs only: JAX refuses compiler options on a nested `jit`."""
-    return jax.jit(function, compiler_options=_cpu_options() if platform == "cpu" else None, **options)
+    if platform != "cpu":
+        return jax.jit(function, **options)
+    wanted = _CPU_OPTIONS | (_ONE_THREAD if 2 * shards > cores() else {})
+    known = {name: value for name, value in wanted.items() if _is_known(name, value)}
+    return jax.jit(function, compiler_options=known, **options)
 
 
 @functools.cache
-def _cpu_options() -> dict[str, Any]:
-    """Those that this XLA knows. They only add speed, and a later release may drop any of them."""
-    known = {}
-    for name, value in _CPU_OPTIONS.items():
-        try:
-            jax.jit(lambda: 0, compiler_options={name: value}).lower().compile()
-        except jax.errors.JaxRuntimeError:
-            continue
-        known[name] = value
-    return known
+def _is_known(name: str, value: Any) -> bool:
+    """The options only add speed, and a later XLA may drop any of them."""
+    try:
+        jax.jit(lambda: 0, compiler_options={name: value}).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
 
 
 def use_cache() -> None:

@@ -27,7 +27,8 @@ def conv(x: jax.Array, kernel: jax.Array) -> jax.Array:
     if rows == columns == 1:
         return _mix(kernel[0, 0].T, x)
     if inputs < 0.75 * outputs:
-        return _mix(kernel.reshape(-1, outputs).T, _stack_shifts(x, _offsets(rows, columns)))
+        patches = _stack_shifts(_stack_shifts(x, _offsets(1, columns)), _offsets(rows, 1))
+        return _mix(kernel.reshape(-1, outputs).T, patches)
     # Shifting columns before the matmul and rows after it copies 3 inputs and 3 outputs, not 9 inputs.
     matrix = kernel.transpose(0, 3, 1, 2).reshape(rows * outputs, -1)
     return _add_shifts(_mix(matrix, _stack_shifts(x, _offsets(1, columns))), _offsets(rows, 1)[::-1])

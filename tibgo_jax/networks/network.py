@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx, struct
+from jax import lax
 
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.heads import Prediction
@@ -16,6 +17,7 @@ from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
 from tibgo_jax.networks.tinynet import TibetanGoTinyNet
 
 Arrays = dict[str, jax.Array]  # by path, such as "stem.first.kernel"
+_NARROW = 3000  # features of one position: up to this many, 64 positions fit a core's cache
 
 
 class Weights(struct.PyTreeNode):
@@ -53,7 +55,15 @@ class Network:
 
     def predict(self, weights: Weights, planes: jax.Array) -> Prediction:
         """For `planes` of [B, size, size, planes], with the running batch statistics."""
-        return self._module(weights, training=False, mesh_axis=None)(planes)
+
+        def run(planes: jax.Array) -> Prediction:
+            return self._module(weights, training=False, mesh_axis=None)(planes)
+
+        at_once = 64 if self.config.width * self.size**2 <= _NARROW else 32
+        if not self.batch_last or len(planes) <= at_once or len(planes) % at_once:
+            return run(planes)
+        parts = lax.map(run, planes.reshape(-1, at_once, *planes.shape[1:]))
+        return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:]), parts)
 
     def predict_training(
         self, weights: Weights, planes: jax.Array, mesh_axis: str | None = None

@@ -63,11 +63,13 @@ def touches(points: jax.Array) -> jax.Array:
 
 
 def _around(values: jax.Array) -> list[jax.Array]:
-    """Each point's four neighbouring values, zero beyond the edge."""
+    """Whether the point above, below, left and right of each is true. Beyond the edge none is."""
     size = math.isqrt(len(values))
-    zero, column = jnp.zeros((), values.dtype), np.arange(size**2) % size
-    up, down, left, right = (lax.pad(values, zero, [(by, -by, 0)]) for by in (size, -size, 1, -1))
-    return [up, down, jnp.where(column > 0, left, zero), jnp.where(column < size - 1, right, zero)]
+    column = np.arange(size**2) % size
+    # The barrier has XLA pad once; fused into each read, the padding is a branch at every point.
+    padded = lax.optimization_barrier(jnp.pad(values, size))
+    up, down, left, right = (padded[size + by : size + by + size**2] for by in (-size, size, -1, 1))
+    return [up, down, left & (column > 0), right & (column < size - 1)]
 
 
 def _gives_liberty(state: State) -> jax.Array:
@@ -112,15 +114,18 @@ def _play(rules: Rules, state: State, action: jax.Array) -> State:
 
 
 def _find_atari(stones: jax.Array, chains: jax.Array) -> jax.Array:
-    """A chain is in atari when its first liberty is also its last, which one scatter can tell."""
-    points = len(stones)
+    """A chain is in atari when its first liberty is also its last."""
+    points, size = len(stones), math.isqrt(len(stones))
+    empty_around = _around(stones == 0)
+
+    def highest_liberty(numbers: np.ndarray) -> jax.Array:
+        numbers_around = (np.roll(numbers, by) for by in (size, -size, 1, -1))
+        of_stone = functools.reduce(jnp.maximum, map(operator.mul, empty_around, numbers_around)) * (
+            stones != 0
+        )
+        of_stone = lax.optimization_barrier(of_stone)  # or XLA fuses all this into the scatter's scalar loop
+        return jnp.zeros(points, jnp.int16).at[chains].max(of_stone, mode="promise_in_bounds")
+
     counted_up = np.arange(1, points + 1, dtype=np.int16)
-    extremes = [
-        functools.reduce(jnp.maximum, _around(jnp.where(stones == 0, numbers, 0))) * (stones != 0)
-        for numbers in (counted_up, counted_up[::-1])
-    ]
-    of_chain = (
-        jnp.zeros((points, 2), jnp.int16).at[chains].max(jnp.stack(extremes, -1), mode="promise_in_bounds")
-    )
-    has_one_liberty = of_chain[:, 0] + of_chain[:, 1] == points + 1
+    has_one_liberty = highest_liberty(counted_up) + highest_liberty(counted_up[::-1]) == points + 1
     return has_one_liberty.at[chains].get(mode="promise_in_bounds") & (stones != 0)

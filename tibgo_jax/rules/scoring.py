@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from tibgo_jax.rules import bitboards, coordinates
+from tibgo_jax.rules import bitboards, coordinates, sparse
 from tibgo_jax.rules.config import Rules, Symbol
 from tibgo_jax.rules.state import State
 
@@ -62,7 +62,7 @@ def score(rules: Rules, stones: jax.Array) -> Score:
 
 def final_score(rules: Rules, state: State) -> Score:
     """The score of a finished game; meaningless, and nearly free, for one in progress."""
-    return score(rules, jnp.where(state.is_over, state.stones, 0))
+    return sparse.only_if(state.is_over, functools.partial(score, rules), state.stones)
 
 
 def outcome(rules: Rules, state: State) -> jax.Array:

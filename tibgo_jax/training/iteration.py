@@ -92,7 +92,7 @@ class Program:
             out_specs=(_STATE_SPECS, _EVERYWHERE),
             check_vma=False,  # mctx's loops do not declare which of their values vary by shard
         )
-        return compiler.jit(sharded, self.platform, donate_argnums=0)
+        return compiler.jit(sharded, self.platform, self.mesh.size, donate_argnums=0)
 
     def _new_state(self, weights: Weights, key: jax.Array) -> TrainState:
         config, boards = self.config, self.config.selfplay.boards

@@ -10,14 +10,14 @@ from tibgo_jax.views.tables import plain_table
 def show(out: Console, report: dict[str, Any]) -> None:
     table = plain_table(["What", "Beside"], ["Ours, a second", "Theirs", "Ratio (range)", "Memory"])
     for row in report["rows"]:
-        ratio, rate = row.get("ratio"), f"{row['rate']['median']:,.0f} {row['unit']}"
+        ratio, rate = row["ratio"], f"{row['rate']['median']:,.0f} {row['unit']}"
         table.add_row(
             row["what"],
-            row.get("beside") or row["note"],
+            row["beside"],
             rate
             + (f", {row['positions_per_second']:,.0f} positions" if "positions_per_second" in row else ""),
-            f"{row['beside_rate']['median']:,.0f}" if ratio else "",
-            f"{ratio['median']:.3g} ({ratio['low']:.3g} to {ratio['high']:.3g})" if ratio else "",
+            f"{row['beside_rate']['median']:,.0f}",
+            f"{ratio['median']:.3g} ({ratio['low']:.3g} to {ratio['high']:.3g})",
             f"{row['device_bytes'] / 1e6:,.0f} MB",
         )
     out.print(table)
