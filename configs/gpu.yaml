@@ -4,6 +4,7 @@ minutes: 60
 search:
   simulations: 32
   candidates: 16
+  moves_per_node: 16
   rescale_values: false
 
 selfplay:

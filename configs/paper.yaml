@@ -14,6 +14,7 @@ selfplay:  # The paper does not say how much self-play goes to an epoch.
   boards: 400
   moves: 40
   keep_eyes: false
+  settle_borders: false
   earliest_pass: 0
 
 replay:

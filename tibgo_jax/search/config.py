@@ -10,7 +10,7 @@ from tibgo_jax.settings import Settings
 class SearchConfig(Settings):
     algorithm: Literal["gumbel", "puct"] = "gumbel"
     simulations: int = Field(32, ge=0, le=100_000)  # 0: the policy alone
-    moves_per_node: int | None = Field(16, ge=1)  # a node's best points, besides the pass; None: all
+    moves_per_node: int | None = Field(8, ge=1)  # a node's best points, besides the pass; None: all
 
     # Gumbel
     candidates: int | None = Field(None, ge=1, le=362)  # None: see `root_candidates`

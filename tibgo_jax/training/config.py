@@ -11,6 +11,7 @@ class SelfPlayConfig(Settings):
     boards: int = Field(128, ge=1, le=_INT32)
     moves: int = Field(32, ge=1, le=_INT32)  # on every board, each iteration
     keep_eyes: bool = True
+    settle_borders: bool = True
     earliest_pass: float = Field(0.5, ge=0, le=2)  # in moves, as a share of the board's points
 
 

@@ -40,12 +40,16 @@ class SelfPlay(struct.PyTreeNode):
 
 
 def guarded_moves(config: SelfPlayConfig, state: State) -> jax.Array:
-    """The legal moves, less those that trap a young network: filling its eyes and passing at once."""
+    """The legal moves, less those that trap a young network: filling its eyes and passing too soon."""
     points = moves.legal(state)[:-1]
     if config.keep_eyes:
         # An eye beside a chain in atari is false, and connecting there is a real move.
         points &= ~moves.eyes(state) | moves.touches(state.in_atari)
-    return jnp.append(points, (state.move_count >= config.earliest_pass * len(points)) | ~points.any())
+    may_pass = state.move_count >= config.earliest_pass * len(points)
+    if config.settle_borders:
+        # Or it learns to pass with dead stones on the board, and those count as alive.
+        may_pass &= ~jnp.any(points & moves.touches(state.stones > 0) & moves.touches(state.stones < 0))
+    return jnp.append(points, may_pass | ~points.any())
 
 
 def play(

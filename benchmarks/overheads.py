@@ -1,0 +1,45 @@
+"""Times what surrounds training, for a run that has a checkpoint: python benchmarks/overheads.py RUN."""
+
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from tibgo_jax import detect_hardware, evaluate, load_config
+from tibgo_jax.hardware.devices import board_mesh
+from tibgo_jax.runs.checkpoints import Checkpoints
+from tibgo_jax.training import sizing
+from tibgo_jax.training.iteration import Program
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def time_saving(run: Path) -> None:
+    config = load_config(run / "config.yaml")
+    program = Program(config, board_mesh(sizing.shards_per_process(config)), "cpu")
+    state = Checkpoints(run / "checkpoints", 2).restore(program.blank_state, print)
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoints = Checkpoints(Path(folder), 2)
+        times = [(seconds(lambda i=i: checkpoints.save(i, state)), seconds(checkpoints.wait)) for i in range(5)]
+    blocking, background = map(statistics.median, zip(*times, strict=True))
+    share = (blocking + background) / config.checkpoints.every_seconds
+    print(f"a save blocks for {blocking:.2f} s and writes for {background:.2f} s more: at most {share:.1%} of the run")
+
+
+def time_arena(run: Path) -> None:
+    def play() -> None:
+        evaluate(f"{run},sims=0", f"{run},sims=0", games=1024, quiet=True)
+
+    print(f"1,024 policy-only games: {seconds(play):.1f} s with compilation, {seconds(play):.1f} s after it")
+
+
+if __name__ == "__main__":
+    detect_hardware()
+    time_saving(Path(sys.argv[1]))
+    time_arena(Path(sys.argv[1]))

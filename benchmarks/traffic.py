@@ -1,0 +1,28 @@
+"""What crosses devices, read from the compiled iteration of the `gpu` config on virtual CPU devices."""
+
+import collections
+import math
+import re
+
+import jax
+
+from tibgo_jax import load_config
+from tibgo_jax.hardware.devices import board_mesh
+from tibgo_jax.training.iteration import Program
+
+COUNTS = (2, 8, 32)
+COLLECTIVE = re.compile(r"= (.+?) (all-reduce|all-gather|all-to-all|reduce-scatter|collective-permute)[a-z-]*\(")
+
+if __name__ == "__main__":
+    jax.config.update("jax_num_cpu_devices", max(COUNTS))
+    for count in COUNTS:
+        sizes = [f"selfplay.boards={4 * count}", f"learner.batch_size={4 * count}", "hardware.kernels=plain"]
+        program = Program(load_config("gpu", sizes), board_mesh(count), "cpu")
+        compiled = program.iterate.lower(program.blank_state).compile({"xla_backend_optimization_level": 0})
+        calls, payload = collections.Counter[str](), collections.Counter[str]()
+        for shapes, kind in COLLECTIVE.findall(compiled.as_text()):
+            for dtype, bits, dimensions in re.findall(r"([a-z]+)(\d+)\[([\d,]*)\]", shapes):
+                name = f"{kind} of {dtype}{bits}"
+                calls[name] += 1
+                payload[name] += int(bits) // 8 * math.prod(map(int, re.findall(r"\d+", dimensions)))
+        print(f"{count} devices:", *(f"{name}: {calls[name]} arrays, {payload[name]:,} bytes;" for name in calls))
