@@ -15,9 +15,9 @@ outcome = jax.jit(Game.outcome, static_argnums=0)
 
 
 def grid(diagram):
-    return np.array(
-        [[".XO".index(mark) for mark in row.split()] for row in diagram.strip().splitlines()]
-    ).choose([0, 1, -1])
+    return np.array([[".XO".index(mark) for mark in row.split()] for row in diagram.strip().splitlines()]).choose(
+        [0, 1, -1]
+    )
 
 
 def position(diagram, to_play, rules=Rules.tibetan, **changes):

@@ -9,9 +9,7 @@ class ReferenceGame:
     def __init__(self, rules):
         self.rules, self.size = rules, rules.size
         self.points = list(itertools.product(range(self.size), repeat=2))
-        self.board = {
-            p: colour for p, colour in zip(self.points, rules.starting_stones, strict=True) if colour
-        }
+        self.board = {p: colour for p, colour in zip(self.points, rules.starting_stones, strict=True) if colour}
         self.to_play = 1 if rules.first_player == "black" else -1
         self.previous, self.captured = None, set()
         self.passes = self.moves = 0

@@ -22,18 +22,14 @@ class Watched(RandomPlayer):
         self.turns, self.shapes = [], set()
 
     def choose(self, key, states, games):
-        self.turns += [
-            (game.number, int(colour)) for game, colour in zip(games, states.to_play, strict=False)
-        ]
+        self.turns += [(game.number, int(colour)) for game, colour in zip(games, states.to_play, strict=False)]
         self.shapes.add(len(states.to_play))
         return super().choose(key, states, games)
 
 
 def test_pairs_share_an_opening_swap_colours_and_each_side_sees_only_its_own_turns():
     first, second = Watched("first"), Watched("second")
-    games = sorted(
-        play_match(Game(SMALL), (first, second), Schedule(21, [0], 3, 4)), key=lambda game: game.number
-    )
+    games = sorted(play_match(Game(SMALL), (first, second), Schedule(21, [0], 3, 4)), key=lambda game: game.number)
     assert [game.number for game in games] == list(range(21))  # on eight boards, so they were refilled
     assert set(first.turns) == {(n, WHITE if n % 2 else BLACK) for n in range(21)}
     assert set(second.turns) == {(n, BLACK if n % 2 else WHITE) for n in range(21)}
@@ -72,9 +68,7 @@ def test_rollouts_beat_random_and_a_sequential_test_stops_early():
 
 def test_repeated_games_add_no_certainty(trained):
     players = f"{trained}@1,sims=0", f"{trained},sims=0"
-    short, long = (
-        evaluate(*players, games=games, opening_moves=0, quiet=True).matches[0] for games in (2, 64)
-    )
+    short, long = (evaluate(*players, games=games, opening_moves=0, quiet=True).matches[0] for games in (2, 64))
     assert long.summary()["distinct_games"] <= 2
     assert long.interval == pytest.approx(short.interval)
 

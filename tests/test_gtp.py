@@ -47,9 +47,7 @@ def test_clear_board_lays_out_the_stones_and_a_gui_may_send_them_too():
     *answers, board = talk(f"play w E5; clear_board; {STONES}; showboard")
     assert answers == ["="] * 6 and board == talk("showboard")[0]
     assert " 7 . . O . . . X . ." in board
-    assert talk(f"{STONES}; undo; play w G3; undo; undo; undo; undo; undo")[4:] == ["="] * 6 + [
-        "? cannot undo"
-    ]
+    assert talk(f"{STONES}; undo; play w G3; undo; undo; undo; undo; undo")[4:] == ["="] * 6 + ["? cannot undo"]
     for refused in ("play w C3", "play b C3; play b C3", "play w E5; play b C3"):
         assert talk(refused)[-1].startswith("? illegal move")
 
@@ -75,9 +73,7 @@ def test_moves_out_of_turn_scoring_and_play_after_two_passes():
 def test_loadsgf(tmp_path):
     path = tmp_path / "my game.sgf"
     path.write_text("(;SZ[5]KM[3];B[aa];W[bb];B[cc])")
-    answers = talk(
-        f"loadsgf {path} 3; final_status_list alive; loadsgf {path}; loadsgf {path}x; undo; final_score"
-    )
+    answers = talk(f"loadsgf {path} 3; final_status_list alive; loadsgf {path}; loadsgf {path}x; undo; final_score")
     assert answers[:3] == ["= black", "= A5\nB4", "= white"] and answers[3].startswith("? cannot load file")
     assert answers[5] == "= W+3"
 
@@ -95,9 +91,7 @@ def test_little_time_means_few_simulations(monkeypatch):
 
     budgets, analyze = [], SearchPlayer.analyze
     monkeypatch.setattr(SearchPlayer, "analyze", lambda *args: budgets.append(args[-1]) or analyze(*args))
-    answers = talk(
-        "genmove w; time_settings 9 0 0; time_left b 0 0; genmove b", "rollouts,sims=50", Rules.tibetan(5)
-    )
+    answers = talk("genmove w; time_settings 9 0 0; time_left b 0 0; genmove b", "rollouts,sims=50", Rules.tibetan(5))
     assert (budgets[0], budgets[-1]) == (50, 1) and re.fullmatch(r"= [A-E][1-5]", answers[-1])
 
 

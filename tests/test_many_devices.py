@@ -29,9 +29,7 @@ def restored(run, devices):
 
 def test_a_run_saved_on_four_devices_resumes_on_one_two_and_eight(tmp_path, tibgo):
     run = tmp_path / "run"
-    assert (
-        tibgo("train", TINY, "--run-dir", run, "--iterations", 1, "--set", "hardware.devices=4").status == 0
-    )
+    assert tibgo("train", TINY, "--run-dir", run, "--iterations", 1, "--set", "hardware.devices=4").status == 0
     four, one = restored(run, 4), restored(run, 1)
     assert len(four.replay.policy.addressable_shards) == 4
     chex.assert_trees_all_equal(jax.device_get(four), jax.device_get(one))
@@ -52,9 +50,7 @@ def two_processes(run, iterations):
     arguments += ("--set", "match.every=2", "--set", "match.games=2")
     program = [TIBGO[0], "-c", ON_LOOPBACK + TIBGO[2]]
     with contextlib.ExitStack() as stack:
-        yield [
-            stack.enter_context(trainer(run, *arguments, "--process-id", i, program=program)) for i in (0, 1)
-        ]
+        yield [stack.enter_context(trainer(run, *arguments, "--process-id", i, program=program)) for i in (0, 1)]
 
 
 def test_two_processes_train_together_stop_together_and_resume(tmp_path):

@@ -83,15 +83,11 @@ def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients():
 def test_the_cpu_kernels_give_plain_flaxs_predictions(heads, size, batch):
     plain = Network(SMALL.replace(heads=heads), size, 36)
     fast, weights = dataclasses.replace(plain, batch_last=True), unsettled(plain)
-    predictions = [
-        compiler.jit(network.predict, "cpu")(weights, planes(size, batch)) for network in (fast, plain)
-    ]
+    predictions = [compiler.jit(network.predict, "cpu")(weights, planes(size, batch)) for network in (fast, plain)]
     chex.assert_trees_all_close(*predictions, rtol=1e-3, atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "shape", [(3, 3, 2, 8), (3, 3, 6, 2), (1, 1, 3, 4), (3, 3, 1, 3), (1, 5, 1, 3), (5, 1, 1, 3)]
-)
+@pytest.mark.parametrize("shape", [(3, 3, 2, 8), (3, 3, 6, 2), (1, 1, 3, 4), (3, 3, 1, 3), (1, 5, 1, 3), (5, 1, 1, 3)])
 def test_each_cpu_convolution_and_its_gradient_equal_xlas(shape):
     groups = shape[3] if shape[2] == 1 else 1
     rng = np.random.default_rng(0)
@@ -128,9 +124,7 @@ def test_capsule_routing_follows_its_definition(layout):
         total = (shares[..., None] * votes).sum(0) + 0.1
         logits += (votes * total).sum(-1) / np.linalg.norm(votes, axis=-1) / np.linalg.norm(total, axis=-1)
     norm = np.abs(total).sum(-1, keepdims=True)
-    np.testing.assert_allclose(
-        layer(layout.arrange(x)).ravel(), (total * norm / (1 + norm**2)).ravel(), rtol=1e-4
-    )
+    np.testing.assert_allclose(layer(layout.arrange(x)).ravel(), (total * norm / (1 + norm**2)).ravel(), rtol=1e-4)
 
 
 @pytest.mark.parametrize("size", [6, 9])

@@ -69,11 +69,7 @@ def test_diagrams(diagram):
 
 
 @settings(max_examples=300)
-@given(
-    st.lists(
-        st.tuples(st.sampled_from([*_COMMANDS, "1", "#"]), made_of("b", "w", "A1", "pass", "dead", joint=" "))
-    )
-)
+@given(st.lists(st.tuples(st.sampled_from([*_COMMANDS, "1", "#"]), made_of("b", "w", "A1", "pass", "dead", joint=" "))))
 def test_gtp_lines(commands):
     lines = [f"{name} {words}" for name, words in commands if name != "quit"]
     out = io.StringIO()

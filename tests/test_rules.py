@@ -155,9 +155,7 @@ def test_the_move_limit_ends_the_game_and_zero_is_a_draw():
     assert game.is_over(state) and outcome(game, state) == 0
 
 
-@pytest.mark.parametrize(
-    "action", [2 * 9 + 2, -1, 82, 2**16 + 3], ids=["occupied", "negative", "over", "huge"]
-)
+@pytest.mark.parametrize("action", [2 * 9 + 2, -1, 82, 2**16 + 3], ids=["occupied", "negative", "over", "huge"])
 def test_an_illegal_action_loses_and_leaves_the_board(action):
     game = Game(Rules.tibetan(9, komi=100))
     state = step(game, game.init(), action)

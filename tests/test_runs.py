@@ -31,17 +31,13 @@ def test_what_a_run_leaves(trained):
     (start,) = json.loads((trained / "run.json").read_text())["starts"]
     assert start["device"].startswith("CPU") and {"jax", "flax", "mctx"} < set(start["versions"])
     rows = read_metrics(trained)
-    assert [row["iteration"] for row in rows] == [1, 2, 3, 4, 5, 6] and np.isfinite(
-        [row["loss"] for row in rows]
-    ).all()
+    assert [row["iteration"] for row in rows] == [1, 2, 3, 4, 5, 6] and np.isfinite([row["loss"] for row in rows]).all()
 
     (events,) = (trained / "tensorboard").iterdir()
     data, losses = events.read_bytes(), []
     while data:
         (length,) = struct.unpack_from("<Q", data)
-        losses += [
-            v.simple_value for v in Event.FromString(data[12 : 12 + length]).summary.value if v.tag == "loss"
-        ]
+        losses += [v.simple_value for v in Event.FromString(data[12 : 12 + length]).summary.value if v.tag == "loss"]
         data = data[16 + length :]
     assert losses == [row["loss"] for row in rows]
 
@@ -89,9 +85,7 @@ def test_thinning_keeps_both_ends_and_even_gaps():
     assert (len(kept), kept[0], kept[-1]) == (16, 1, 1000) and np.diff(kept).max() < 2 * 1000 / 15
 
 
-@pytest.mark.parametrize(
-    ("limit", "advice"), [(10_000, "replay.moves_per_board"), (300_000, "learner.batch_size")]
-)
+@pytest.mark.parametrize(("limit", "advice"), [(10_000, "replay.moves_per_board"), (300_000, "learner.batch_size")])
 def test_a_run_that_cannot_fit_is_refused_with_the_setting_to_lower(
     tmp_path, tibgo, monkeypatch, trained, limit, advice
 ):

@@ -48,9 +48,7 @@ def batch(state, copies=1):
 
 def searched(config, state, explore=False):
     """The result for one board, after checking every edge of its tree."""
-    found = jax.tree.map(
-        lambda a: np.asarray(a[0]), searcher(config, explore)(jax.random.key(0), batch(state))
-    )
+    found = jax.tree.map(lambda a: np.asarray(a[0]), searcher(config, explore)(jax.random.key(0), batch(state)))
     nodes = found.tree.embeddings
     allowed = np.take_along_axis(np.asarray(jax.vmap(GAME.legal)(nodes.state)), nodes.moves, -1)
     assert not found.tree.children_visits[~allowed].any() and not nodes.state.forfeited.any()
@@ -136,16 +134,12 @@ def test_sees_the_opponents_reply(config, colour):
 
 def test_over_all_moves_the_gumbel_policy_is_mctxs_own():
     states, key = batch(play(GAME, GAME.init(), "B2 C3")), jax.random.key(0)
-    ours = searcher(SearchConfig(simulations=24, candidates=8, moves_per_node=None), False, opinionated)(
-        key, states
-    )
+    ours = searcher(SearchConfig(simulations=24, candidates=8, moves_per_node=None), False, opinionated)(key, states)
     expander, root = Expander(GAME, opinionated, GAME.legal, None), opinionated(key, states)
     stock = mctx.gumbel_muzero_policy(
         None,
         key,
-        mctx.RootFnOutput(
-            prior_logits=root.logits, value=root.value, embedding=expander.node(states, root.logits)[0]
-        ),
+        mctx.RootFnOutput(prior_logits=root.logits, value=root.value, embedding=expander.node(states, root.logits)[0]),
         expander,
         24,
         invalid_actions=~jax.vmap(GAME.legal)(states),
@@ -169,9 +163,7 @@ def test_a_short_list_keeps_the_pass_and_lets_exploration_reach_every_move(algor
 
 def test_a_budget_cuts_the_search_short():
     run = jax.jit(
-        lambda budget: search(
-            GAME, ignorant, jax.random.key(0), batch(GAME.init()), SEARCHES[1], budget=budget
-        )
+        lambda budget: search(GAME, ignorant, jax.random.key(0), batch(GAME.init()), SEARCHES[1], budget=budget)
     )
     assert [int(run(budget).visits.sum()) for budget in (5, 1000)] == [5, 96]
 

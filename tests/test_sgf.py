@@ -42,9 +42,7 @@ def test_written_games_read_back_the_same(tmp_path, rules):
 
 
 def test_a_written_game_has_the_standard_properties(tmp_path):
-    write_sgf(
-        tmp_path / "out.sgf", [Record(Rules.tibetan(9), (Move(WHITE, 1), Move(BLACK, 81)), result="B+1")]
-    )
+    write_sgf(tmp_path / "out.sgf", [Record(Rules.tibetan(9), (Move(WHITE, 1), Move(BLACK, 81)), result="B+1")])
     text = (tmp_path / "out.sgf").read_text().replace("\n", "")
     for part in ("AB[cg][gc]", "AW[cc][gg]", "PL[W]", "RU[Tibetan]", "KM[-1]", "RE[B+1]", ";W[ba];B[])"):
         assert part in text
@@ -63,9 +61,7 @@ def test_a_written_game_has_the_standard_properties(tmp_path):
     ],
 )
 def test_one_game_in_many_spellings(read, content):
-    assert read(content) == [
-        Record(Rules.chinese(9, 6.5), (Move(BLACK, 20), Move(WHITE, 81), Move(BLACK, 30)))
-    ]
+    assert read(content) == [Record(Rules.chinese(9, 6.5), (Move(BLACK, 20), Move(WHITE, 81), Move(BLACK, 30)))]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from boards import position, vertices
+from boards import play, position, vertices
 from conftest import TINY
 from jax.sharding import PartitionSpec
 from reference import ReferenceGame
@@ -37,13 +37,13 @@ def flat(key, states):
 def history():
     """Self-play after each of many rounds: games span rounds, and the ring wraps several times."""
     config = SelfPlayConfig(boards=BOARDS, moves=MOVES, earliest_pass=0.3)
-    play = jax.jit(
+    play_round = jax.jit(
         functools.partial(selfplay.play, GAME, flat, config=config, search_config=SearchConfig(simulations=2))
     )
     now = selfplay.SelfPlay(
         jax.vmap(GAME.init, axis_size=BOARDS)(), replay.empty(GAME, BOARDS, WINDOW), selfplay.Tally.zero()
     )
-    return [now := jax.device_get(play(jax.random.key(round_), now)) for round_ in range(20)]
+    return [now := jax.device_get(play_round(jax.random.key(round_), now)) for round_ in range(20)]
 
 
 def finished_positions(history, board):
@@ -52,9 +52,7 @@ def finished_positions(history, board):
     for now in history:
         ring = now.replay
         slots = np.arange(ring.moves[board] - MOVES, ring.moves[board]) % ring.slots
-        stored += [
-            jax.tree.map(lambda a, at=(board, slot): a[at], (ring.states, ring.policy)) for slot in slots
-        ]
+        stored += [jax.tree.map(lambda a, at=(board, slot): a[at], (ring.states, ring.policy)) for slot in slots]
     stored.append((jax.tree.map(lambda a: a[board], history[-1].states), None))
     finished, current, reference = [], [], ReferenceGame(GAME.rules)
     for (state, policy), (following, _) in itertools.pairwise(stored):
@@ -96,9 +94,7 @@ def test_every_position_waits_for_its_game_and_gets_its_result_under_every_symme
                     example = (*inputs, end.score() * state.to_play, tuple(owners))
                     expected.setdefault(example, set()).add((board, number, symmetry))
 
-    drawn = jax.device_get(
-        jax.jit(replay.sample, static_argnums=(0, 3))(GAME, ring, jax.random.key(0), 12_000)
-    )
+    drawn = jax.device_get(jax.jit(replay.sample, static_argnums=(0, 3))(GAME, ring, jax.random.key(0), 12_000))
     np.testing.assert_array_equal(drawn.value, np.sign(drawn.score))
     seen = set()
     for *inputs, score, owners in zip(
@@ -127,8 +123,22 @@ def test_the_guards_keep_eyes_but_allow_a_connection_and_a_late_pass():
     game, state = position(diagram, BLACK)
     assert vertices(selfplay.guarded_moves(SelfPlayConfig(), state)) == {"C5"}
     assert vertices(selfplay.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))) == {"C5", "pass"}
-    unguarded = SelfPlayConfig(keep_eyes=False, earliest_pass=0)
+    unguarded = SelfPlayConfig(keep_eyes=False, settle_borders=False, earliest_pass=0)
     np.testing.assert_array_equal(selfplay.guarded_moves(unguarded, state), game.legal(state))
+
+
+def test_self_play_passes_only_once_dead_stones_at_the_border_are_taken():
+    diagram = """
+        O . X O .
+        X X X O .
+        . . X O O
+        . . X O .
+        . . X O ."""
+    game, state = position(diagram, BLACK)
+    config = SelfPlayConfig(earliest_pass=0)
+    assert not selfplay.guarded_moves(config, state)[-1]
+    assert selfplay.guarded_moves(config.replace(settle_borders=False), state)[-1]
+    assert selfplay.guarded_moves(config, play(game, state, "B5 pass"))[-1]
 
 
 def test_losses_by_hand():
@@ -146,12 +156,8 @@ def test_losses_by_hand():
 
 
 def test_the_schedule_has_its_own_horizon():
-    rate = learner.schedule(
-        LearnerConfig(learning_rate=1, warmup_updates=9, decay_updates=100, final_rate_share=0.2)
-    )
-    assert [float(rate(update)) for update in (0, 9, 59, 109, 10**6)] == pytest.approx(
-        [0.1, 1, 0.6, 0.2, 0.2]
-    )
+    rate = learner.schedule(LearnerConfig(learning_rate=1, warmup_updates=9, decay_updates=100, final_rate_share=0.2))
+    assert [float(rate(update)) for update in (0, 9, 59, 109, 10**6)] == pytest.approx([0.1, 1, 0.6, 0.2, 0.2])
 
 
 def test_the_learner_fits_a_batch(history):
@@ -196,9 +202,7 @@ def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypa
             state, measures = program.iterate(state)
     assert state.iteration == 3 and measures.is_finite and measures.tally.positions == 8 * 8
     assert len(state.replay.policy.sharding.device_set) == 4
-    assert (
-        len({np.asarray(board).tobytes() for board in state.replay.states.black}) == 8
-    )  # no two shards alike
+    assert len({np.asarray(board).tobytes() for board in state.replay.states.black}) == 8  # no two shards alike
 
 
 @pytest.mark.parametrize(("platform", "name"), [("cuda", "gpu"), ("tpu", "tpu"), ("cuda", "paper")])

@@ -40,9 +40,7 @@ def detect_hardware(cpu_shards: int | None = None) -> str:
     return backend if (backend := jax.default_backend()) in ("cpu", "tpu") else "gpu"
 
 
-def train(
-    config: Config | PathLike, run_dir: PathLike, *, init_from: PathLike | None = None
-) -> list[Metrics]:
+def train(config: Config | PathLike, run_dir: PathLike, *, init_from: PathLike | None = None) -> list[Metrics]:
     """Starts or resumes a run, showing its progress. Returns all its metrics, one dict an iteration."""
     resolved = config if isinstance(config, Config) else load_config(config)
     launch = plan(resolved, run_dir, None if init_from is None else os.fspath(init_from))

@@ -80,9 +80,7 @@ def load_rules(source: str, usual_size: int | None = None) -> Rules:
         raise UserError(f"no rules or file named '{source}': {suggest(source, ['tibetan', 'chinese'])}")
     values = _read_with_bases(Path(source))
     try:
-        return (
-            Config.parse(values).rules if values.keys() & Config.model_fields.keys() else Rules.parse(values)
-        )
+        return Config.parse(values).rules if values.keys() & Config.model_fields.keys() else Rules.parse(values)
     except UserError as error:
         raise UserError(f"{source}: {error}") from None
 
@@ -111,9 +109,7 @@ def _read_with_bases(path: Path, children: tuple[Path, ...] = ()) -> dict[str, A
         raise UserError(f"{path} extends itself")
     values = read_yaml(path)
     base = values.pop("extends", None)
-    inherited = (
-        _read_with_bases(find_config(str(base), path.parent), (*children, path.resolve())) if base else {}
-    )
+    inherited = _read_with_bases(find_config(str(base), path.parent), (*children, path.resolve())) if base else {}
     return _merge(inherited, values)
 
 

@@ -17,6 +17,7 @@ from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Starte
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.training import sizing
 from tibgo_jax.training.iteration import Program, TrainState
+from tibgo_jax.training.measures import Measures
 
 _CLOSING_SECONDS = 3  # kept back from `minutes` for the last save
 
@@ -47,10 +48,9 @@ def train(launch: Launch, should_stop: Callable[[], bool]) -> Generator[Report, 
         began = time.monotonic()
         iterate = program.iterate.lower(program.blank_state).compile()
         yield Compiled(time.monotonic() - began, sizing.check_memory(program, iterate))
+        run = _Run(launch, program, checkpoints, state or program.new_state(weights))
         try:
-            yield from _Run(launch, program, checkpoints, state or program.new_state(weights)).go(
-                iterate, should_stop
-            )
+            yield from run.go(iterate, should_stop)
         except Exception:
             if jax.process_count() == 1:  # with others, a save could wait for one that is gone
                 with contextlib.suppress(UserError):  # the first fault is the one to report
@@ -70,25 +70,12 @@ class _Run:
     def go(self, iterate: Any, should_stop: Callable[[], bool]) -> Iterator[Report]:
         reason = "interrupted" if cluster.gather([should_stop()]).any() else None
         while reason is None:
-            began = time.monotonic()
-            with self._profile():
-                self.state, measures = iterate(self.state)
-                measures = jax.device_get(measures)
-            seconds = time.monotonic() - began
-            self.iteration += 1
-            if not measures.is_finite:
-                raise UserError(
-                    f"the loss is not finite at iteration {self.iteration}, and nothing after iteration "
-                    f"{self.saved_iteration} was saved: go on with a lower learner.learning_rate"
-                )
+            measures, seconds = self._advance(iterate)
             if self.journal:
-                metrics = self.journal.add_iteration(
-                    self.iteration, measures, seconds, self.state.learner.weights
-                )
+                weights, selfplay = self.state.learner.weights, self.config.selfplay
+                metrics = self.journal.add_iteration(self.iteration, measures, seconds, weights)
                 # The first iteration also warms the replay up, so scale it to a usual one.
-                usual = (
-                    self.config.selfplay.boards * self.config.selfplay.moves / metrics["positions_per_second"]
-                )
+                usual = selfplay.boards * selfplay.moves * seconds / int(measures.tally.positions)
                 yield Iterated(metrics, max(0.0, min(self._iterations_left() * usual, self._seconds_left())))
 
             # Clocks and signals differ among processes, so they act on what any of them sees.
@@ -104,6 +91,19 @@ class _Run:
         self.checkpoints.wait()
         yield Finished(self.launch.folder.path, self.iteration, reason)
 
+    def _advance(self, iterate: Any) -> tuple[Measures, float]:
+        began = time.monotonic()
+        with self._profile():
+            self.state, measures = iterate(self.state)
+            measures = jax.device_get(measures)
+        self.iteration += 1
+        if not measures.is_finite:
+            raise UserError(
+                f"the loss is not finite at iteration {self.iteration}, and nothing after iteration "
+                f"{self.saved_iteration} was saved: go on with a lower learner.learning_rate"
+            )
+        return measures, time.monotonic() - began
+
     def _iterations_left(self) -> float:
         return (self.config.iterations or math.inf) - self.iteration
 
@@ -116,7 +116,7 @@ class _Run:
         return contextlib.nullcontext()
 
     def _save(self) -> None:
-        # The model first: resuming drops one that is ahead of the checkpoint, but would not make a missing one.
+        # The model first: resuming drops one that is ahead of the checkpoint, but makes no missing one.
         if self.journal:
             self.journal.add_model(self.state.learner.weights)
         self.checkpoints.save(self.iteration, self.state)

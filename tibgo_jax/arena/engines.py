@@ -75,9 +75,7 @@ class _Seat:
         if not vertices:
             return self.rules.points
         # This names a move without playing it; the next catching up plays it.
-        return self._read_move(
-            self.engine.send("restricted_genmove", COLOUR_NAMES[colour].lower(), *vertices)
-        )
+        return self._read_move(self.engine.send("restricted_genmove", COLOUR_NAMES[colour].lower(), *vertices))
 
     def _take_back(self) -> None:
         try:
@@ -92,13 +90,9 @@ class _Seat:
             self.engine.send("boardsize", str(self.rules.size))
             self.engine.send("clear_board")
             self.engine.send("komi", f"{self.rules.komi:g}")
-            unsent = [
-                Move(colour, point) for point, colour in enumerate(self.rules.starting_stones) if colour
-            ] + unsent
+            unsent = [Move(colour, point) for point, colour in enumerate(self.rules.starting_stones) if colour] + unsent
         for move in unsent:
-            self.engine.send(
-                "play", COLOUR_NAMES[move.colour].lower(), to_vertex(move.action, self.rules.size)
-            )
+            self.engine.send("play", COLOUR_NAMES[move.colour].lower(), to_vertex(move.action, self.rules.size))
         self.moves_sent = len(self.game.moves)
 
     def _read_move(self, answer: str) -> int:

@@ -57,9 +57,7 @@ def choose_rules(players: Sequence[PlayerSpec], rules: Rules | str | None, size:
     if rules is None:
         own = list(dict.fromkeys(each if size is None else each.resized(size) for each in trained))
         if len(own) > 1:
-            raise UserError(
-                f"the models know different rules ({own[0]}; {own[1]}): choose with --rules or --size"
-            )
+            raise UserError(f"the models know different rules ({own[0]}; {own[1]}): choose with --rules or --size")
         rules = own[0] if own else "tibetan"
     if isinstance(rules, str):
         rules = load_rules(rules, usual_size=size or (trained[0].size if trained else None))

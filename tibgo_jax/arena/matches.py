@@ -27,9 +27,7 @@ class Schedule:
     batch: int  # boards that a player searches at once; twice as many are in play
 
 
-def play_match(
-    game: Game, players: tuple[Player, Player], schedule: Schedule
-) -> Generator[PlayedGame, None, None]:
+def play_match(game: Game, players: tuple[Player, Player], schedule: Schedule) -> Generator[PlayedGame, None, None]:
     """Yields games as they end. Close the iterator to stop early."""
     table = _Table(game, players, schedule)
     try:
@@ -58,9 +56,7 @@ class _Table:
             if seat not in self.live and self.started < self.schedule.games:
                 pair = self.started // 2
                 _put(self.states, seat, _take(self.starts, pair))
-                self.live[seat] = LiveGame(
-                    self.started, int(self.random.integers(1, 2**31)), list(self.openings[pair])
-                )
+                self.live[seat] = LiveGame(self.started, int(self.random.integers(1, 2**31)), list(self.openings[pair]))
                 self.started += 1
         return bool(self.live)
 
@@ -84,9 +80,7 @@ class _Table:
                 yield self._finish(seat, "B+R" if winner == BLACK else "W+R", winner=winner)
             elif after.forfeited[row]:
                 vertex = to_vertex(choice, self.game.rules.size)
-                yield self._finish(
-                    seat, "Void", failure=f"{self.players[side].name} played {vertex}, which is illegal"
-                )
+                yield self._finish(seat, "Void", failure=f"{self.players[side].name} played {vertex}, which is illegal")
             else:
                 live.moves.append(Move(_colour(live, side), choice))
                 if after.is_over[row]:
@@ -107,9 +101,7 @@ class _Table:
         black, white = (player.name for player in self.players[::colour])
         record = Record(self.game.rules, tuple(live.moves), black, white, result)
         margin = None if lead is None else lead * colour
-        return PlayedGame(
-            live.number, record, colour, (1 + winner * colour) / 2, margin, failure, live.forced_passes
-        )
+        return PlayedGame(live.number, record, colour, (1 + winner * colour) / 2, margin, failure, live.forced_passes)
 
     def _key(self) -> jax.Array:
         return jax.random.key(int(self.random.integers(2**31)))
@@ -139,9 +131,7 @@ def _draw_openings(game: Game, key: jax.Array, schedule: Schedule) -> tuple[Stat
     moves = min(schedule.opening_moves, game.rules.max_moves - 1)
     states, actions = jax.device_get(_random_openings(game, key, (schedule.games + 1) // 2, moves))
     first = game.rules.first_colour
-    return states, [
-        [Move(first * (-1) ** i, action) for i, action in enumerate(row)] for row in actions.T.tolist()
-    ]
+    return states, [[Move(first * (-1) ** i, action) for i, action in enumerate(row)] for row in actions.T.tolist()]
 
 
 @functools.partial(jax.jit, static_argnums=(0, 2, 3))

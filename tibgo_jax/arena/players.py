@@ -81,15 +81,11 @@ class Searcher:
     config: SearchConfig
     mesh: Mesh
 
-    def __call__(
-        self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None
-    ) -> SearchResult:
+    def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
         if self.network is None:
             evaluate = evaluators.rollout_evaluator(self.game)
         else:
-            evaluate = evaluators.network_evaluator(
-                self.game, functools.partial(self.network.predict, weights)
-            )
+            evaluate = evaluators.network_evaluator(self.game, functools.partial(self.network.predict, weights))
         return search(self.game, evaluate, key, states, self.config, budget=budget)
 
 

@@ -13,9 +13,7 @@ from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.search.config import SearchConfig
 
 
-def progress_match(
-    config: Config, network: Network, weights: Weights, opponent: PlayerSpec, mesh: Mesh
-) -> Match:
+def progress_match(config: Config, network: Network, weights: Weights, opponent: PlayerSpec, mesh: Mesh) -> Match:
     """Always from the same openings, so that scores compare across a run."""
     game, search = Game(config.rules), SearchConfig(simulations=config.match.simulations)
     trainee = SearchPlayer("this run", Searcher(game, network, search, mesh), weights)

@@ -86,9 +86,7 @@ class Match:
             "distinct_games": len({game.record.events for game in counted}),
             "forced_passes": sum(game.forced_passes for game in self.games),
             "failures": [f"game {game.number + 1}: {game.failure}" for game in self.games if game.failure],
-            "verdict": {None: None, 1: "first is stronger", -1: "second is stronger", 0: "undecided"}[
-                self.verdict
-            ],
+            "verdict": {None: None, 1: "first is stronger", -1: "second is stronger", 0: "undecided"}[self.verdict],
         }
 
 

@@ -82,9 +82,7 @@ PlayerSpec = RandomSpec | SearchSpec | EngineSpec
 def parse_player(name: str) -> PlayerSpec:
     source, options = split_options(name)
     if source.startswith("gtp:"):
-        return EngineSpec(
-            name, _command(source.removeprefix("gtp:")), _checked(EngineOptions, name, options).timeout
-        )
+        return EngineSpec(name, _command(source.removeprefix("gtp:")), _checked(EngineOptions, name, options).timeout)
     if source == "random":
         if options:
             raise UserError(f"player '{name}': random takes no options")

@@ -82,9 +82,7 @@ def run_match(
     on_game: Callable[[PlayedGame], None] = lambda game: None,
 ) -> Match:
     """`number` gives each match of a tournament its own openings."""
-    schedule = Schedule(
-        options.games, (options.seed, number), options.opening_moves, _batch(players, options, mesh)
-    )
+    schedule = Schedule(options.games, (options.seed, number), options.opening_moves, _batch(players, options, mesh))
     ended: dict[int, PlayedGame] = {}
     failures, tested, verdict = 0, 0, None if options.sprt is None else 0
     with contextlib.closing(play_match(game, players, schedule)) as games:

@@ -29,9 +29,7 @@ def inference(bench: Bench, network: Network, boards: int) -> Workload:
         )
 
     planes = _planes(network, _REPEATS * boards)
-    return bench.workload(
-        form(network), len(planes), run, network.init(0), planes, stock=not network.batch_last
-    )
+    return bench.workload(form(network), len(planes), run, network.init(0), planes, stock=not network.batch_last)
 
 
 def training(bench: Bench, network: Network, examples: int) -> Workload:
@@ -41,15 +39,11 @@ def training(bench: Bench, network: Network, examples: int) -> Workload:
     batch = Batch(_planes(network, examples), policy > 0, policy, values, values, np.sign(policy[:, 1:]))
 
     def run(learner: learning.Learner, batch: Batch) -> Any:
-        after = lax.scan(
-            lambda now, _: learning.update(network, now, batch, config, AXIS), learner, length=_REPEATS
-        )
+        after = lax.scan(lambda now, _: learning.update(network, now, batch, config, AXIS), learner, length=_REPEATS)
         return batch, jax.tree.map(lambda a: a[None], after)
 
     learner = learning.start(network.init(0), config)
-    return bench.workload(
-        form(network), _REPEATS * examples, run, learner, batch, stock=not network.batch_last
-    )
+    return bench.workload(form(network), _REPEATS * examples, run, learner, batch, stock=not network.batch_last)
 
 
 def matmul_ceiling(bench: Bench, network: Network) -> Workload:

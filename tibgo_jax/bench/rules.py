@@ -22,9 +22,7 @@ def ours(bench: Bench, size: int, boards: int, stock: bool = False) -> Workload:
         states = jax.vmap(game.step)(states, choose_uniformly(key, jax.vmap(game.legal)(states)))
         return states, game.is_over(states), jax.vmap(game.observe)(states), jax.vmap(game.outcome)(states)
 
-    return _random_play(
-        bench, "itself under a plain jit" if stock else "tibgo-jax", step, game.init(), boards, stock
-    )
+    return _random_play(bench, "itself under a plain jit" if stock else "tibgo-jax", step, game.init(), boards, stock)
 
 
 def pgx(bench: Bench, size: int, boards: int) -> Workload:
@@ -54,9 +52,7 @@ def keys(bench: Bench) -> jax.Array:
     return jax.random.split(jax.random.key(0), bench.mesh.size)
 
 
-def _random_play(
-    bench: Bench, name: str, step: Callable[..., Any], fresh: Any, boards: int, stock: bool
-) -> Workload:
+def _random_play(bench: Bench, name: str, step: Callable[..., Any], fresh: Any, boards: int, stock: bool) -> Workload:
     def run(fresh: Any, by_board: Any) -> tuple[Any, None]:
         def advance(carry: Any, _: None) -> tuple[Any, None]:
             key, step_key = jax.random.split(carry[0][0])
@@ -71,7 +67,5 @@ def _random_play(
         return lax.scan(advance, by_board, length=_STEPS)
 
     states = repeat(fresh, boards)
-    outputs = [
-        jnp.zeros(shape.shape, shape.dtype) for shape in jax.eval_shape(step, jax.random.key(0), states)[2:]
-    ]
+    outputs = [jnp.zeros(shape.shape, shape.dtype) for shape in jax.eval_shape(step, jax.random.key(0), states)[2:]]
     return bench.workload(name, boards * _STEPS, run, fresh, (keys(bench), states, *outputs), stock=stock)

@@ -35,9 +35,7 @@ def free_search(bench: Bench, size: int, boards: int, config: SearchConfig) -> W
     table = jax.random.normal(jax.random.key(0), (size**2 + 1, size**2 + 2))
     name = f"{config.moves_per_node} moves a node" if config.moves_per_node else "mctx over all moves"
     by_board = keys(bench), repeat(game.init(), boards)
-    return bench.workload(
-        name, boards * config.simulations, run, table, by_board, stock=not config.moves_per_node
-    )
+    return bench.workload(name, boards * config.simulations, run, table, by_board, stock=not config.moves_per_node)
 
 
 def ours(bench: Bench, network: Network, boards: int, config: SearchConfig) -> Workload:

@@ -23,9 +23,7 @@ def has_pgx() -> bool:
 def _network(bench: Bench, config: str) -> Network:
     """In the form and the precision that training uses on this platform."""
     is_cpu = bench.platform == "cpu"
-    return Network(
-        load_config(config).network, 9, len(PLANE_NAMES), is_cpu, "float32" if is_cpu else "bfloat16"
-    )
+    return Network(load_config(config).network, 9, len(PLANE_NAMES), is_cpu, "float32" if is_cpu else "bfloat16")
 
 
 def _other_form(network: Network) -> Network:
@@ -60,13 +58,12 @@ def _training(bench: Bench) -> Rows:
 def _search(bench: Bench) -> Rows:
     boards, config = _batch(bench, 64), SearchConfig(simulations=200)
     for size in (9, 17):
-        ours, full, short = (
-            selfplay.free_search(bench, size, boards, each)
-            for each in (config, config.replace(moves_per_node=None), config.replace(simulations=32))
-        )
-        what = f"search at 200 simulations, free evaluator, {boards} boards of {size}×{size}"
+        lists = (config.replace(moves_per_node=moves) for moves in (config.moves_per_node, None, 16))
+        workloads = [selfplay.free_search(bench, size, boards, each) for each in lists]
+        short = selfplay.free_search(bench, size, boards, config.replace(simulations=32))
         short.name = "itself at 32 simulations"
-        yield from bench.compare(what, "simulations", ours, full, short)
+        what = f"search at 200 simulations, free evaluator, {boards} boards of {size}×{size}"
+        yield from bench.compare(what, "simulations", *workloads, short)
 
 
 def _selfplay(bench: Bench) -> Rows:

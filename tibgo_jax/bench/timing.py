@@ -58,9 +58,7 @@ class Bench:
     ) -> Workload:
         """Every workload gets the same mesh. A `stock` one is compiled with JAX's own options, not ours."""
         everywhere, split = PartitionSpec(), PartitionSpec(AXIS)
-        sharded = jax.shard_map(
-            run, mesh=self.mesh, in_specs=(everywhere, split), out_specs=split, check_vma=False
-        )
+        sharded = jax.shard_map(run, mesh=self.mesh, in_specs=(everywhere, split), out_specs=split, check_vma=False)
         jitted = (
             jax.jit(sharded, donate_argnums=1)
             if stock
@@ -73,9 +71,7 @@ class Bench:
 
     def rates(self, workloads: Sequence[Workload]) -> list[list[float]]:
         """Units a second, [workload][round]. They take turns, so that a noisy spell falls on all alike."""
-        runs = [
-            math.ceil(self.seconds / min(each.seconds(), each.seconds())) for each in workloads
-        ]  # warms up
+        runs = [math.ceil(self.seconds / min(each.seconds(), each.seconds())) for each in workloads]  # warms up
         rounds = [
             [each.units / each.seconds(count) for each, count in zip(workloads, runs, strict=True)]
             for _ in range(self.rounds)

@@ -35,15 +35,11 @@ def command(
         float | None,
         typer.Option(metavar="ELO", help="Stop a match once a gap this large is told either way."),
     ] = None,
-    opening_moves: Annotated[
-        int, typer.Option(help="Random moves that begin each pair.")
-    ] = _USUAL.opening_moves,
+    opening_moves: Annotated[int, typer.Option(help="Random moves that begin each pair.")] = _USUAL.opening_moves,
     batch: Annotated[int | None, typer.Option(help="Boards that a player searches at once.")] = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one row a match.")] = None,
-    sgf: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write all games as one collection.")
-    ] = None,
+    sgf: Annotated[Path | None, typer.Option(metavar="FILE", help="Write all games as one collection.")] = None,
 ) -> None:
     """Play a match, a round robin or a ladder, and rate the players."""
     options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves, batch=batch)

@@ -32,6 +32,4 @@ def command(
         except UserError:
             raise UserError(f"{out} exists and is not a model file: choose another --out") from None
     models.write_model(out, model)
-    print(
-        printable(f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB): {model.rules}, iteration {iteration}.")
-    )
+    print(printable(f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB): {model.rules}, iteration {iteration}."))

@@ -10,9 +10,7 @@ import typer
 from tibgo_jax.config import MAX_SEED
 from tibgo_jax.errors import UserError
 
-RulesName = Annotated[
-    str | None, typer.Option("--rules", metavar="RULES", help="tibetan, chinese or a YAML file.")
-]
+RulesName = Annotated[str | None, typer.Option("--rules", metavar="RULES", help="tibetan, chinese or a YAML file.")]
 Size = Annotated[int | None, typer.Option(help="The board's size, 5 to 19.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The random seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]

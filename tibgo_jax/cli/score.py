@@ -75,7 +75,5 @@ def _score_file(file: str, rules: Rules | None, size: int | None) -> Iterator[tu
         heading = f"{title}: {board}, komi {record.rules.komi:g}, {moves} moves; {players}"
         yield (
             row,
-            "\n".join(
-                [heading, board_text(state, np.asarray(score.ownership)), score_text(score) + recorded]
-            ),
+            "\n".join([heading, board_text(state, np.asarray(score.ownership)), score_text(score) + recorded]),
         )

@@ -34,10 +34,7 @@ def observe(state: State) -> jax.Array:
         (state.banned, 1),
         (is_black, 1),
         (~is_black, 1),
-        *(
-            (np.isin(points, part), 1)
-            for part in (points, coordinates.corners(size), coordinates.centre(size))
-        ),
+        *((np.isin(points, part), 1) for part in (points, coordinates.corners(size), coordinates.centre(size))),
     ]
     # Packing a point's planes into two words and unpacking them is faster than concatenating.
     words, plane = [jnp.zeros(size**2, jnp.uint32)] * 2, 0

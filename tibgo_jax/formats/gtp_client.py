@@ -27,9 +27,7 @@ class GtpClient:
         pipe = subprocess.PIPE
         try:
             # In a session of its own, so that closing also ends whatever a wrapper script started.
-            self._process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-            )
+            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
         except OSError as error:
             raise EngineError(f"could not start: {error.strerror}") from None
         threading.Thread(target=self._read_answers, args=(self._process.stdout,), daemon=True).start()
@@ -48,9 +46,7 @@ class GtpClient:
             raise EngineError(f"hung: no answer to '{shown}' in {self._timeout:g} s") from None
         if answer is None:
             self._log_reader.join(0.5)
-            raise EngineError(
-                f"died during '{shown}'" + (f": {self._last_words}" if self._last_words else "")
-            )
+            raise EngineError(f"died during '{shown}'" + (f": {self._last_words}" if self._last_words else ""))
         if answer.startswith("?"):
             raise RefusedError(f"refused '{shown}': {answer[1:200].strip()!r}")
         return answer[1:].strip()
@@ -89,6 +85,4 @@ class GtpClient:
     def _read_log(self, stream: IO[bytes]) -> None:
         with stream:
             while line := stream.readline(200):
-                self._last_words = (
-                    repr(line.decode(errors="replace").strip()) if line.strip() else self._last_words
-                )
+                self._last_words = repr(line.decode(errors="replace").strip()) if line.strip() else self._last_words

@@ -41,9 +41,7 @@ def read_sgf(path: str | os.PathLike[str], rules: Rules | None = None) -> list[R
     return [record for record in records if isinstance(record, Record)]
 
 
-def read_each(
-    path: Path, rules: Rules | None = None, usual_size: int | None = None
-) -> Iterator[Record | UserError]:
+def read_each(path: Path, rules: Rules | None = None, usual_size: int | None = None) -> Iterator[Record | UserError]:
     """As `read_sgf`, with an error in place of each game, or file, that cannot be read."""
     try:
         games = list(sgf_text.split_games(sgf_text.read_text(path)))
@@ -66,9 +64,7 @@ def to_sgf(record: Record) -> bytes:
     root = game.get_root()
 
     def point(action: int) -> tuple[int, int] | None:
-        return (
-            None if action == rules.points else (rules.size - 1 - action // rules.size, action % rules.size)
-        )
+        return None if action == rules.points else (rules.size - 1 - action // rules.size, action % rules.size)
 
     def set_up(node: sgf.Tree_node, event: SetUp) -> None:
         for name, colour in _SET_UP.items():
@@ -85,9 +81,7 @@ def to_sgf(record: Record) -> bytes:
     for name, value in (texts | {_VARIANT: json.dumps(variant) if variant else ""}).items():
         if value:
             root.set_raw(name, sgf_grammar.escape_text(value.encode(errors="replace")))
-    set_up(
-        root, SetUp(tuple(pair for pair in enumerate(rules.starting_stones) if pair[1]), rules.first_colour)
-    )
+    set_up(root, SetUp(tuple(pair for pair in enumerate(rules.starting_stones) if pair[1]), rules.first_colour))
     for event in record.events:
         node = game.extend_main_sequence()
         if isinstance(event, SetUp):
@@ -103,9 +97,7 @@ def _main_line(game: str) -> list[Node]:
     try:
         return list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(game.encode(errors="replace"))))
     except ValueError as error:
-        reason = (
-            "it is cut off, or has stray text between properties" if "end of SGF" in str(error) else error
-        )
+        reason = "it is cut off, or has stray text between properties" if "end of SGF" in str(error) else error
         raise UserError(f"not valid SGF: {reason}") from None
 
 
@@ -137,9 +129,7 @@ def _record(nodes: list[Node], rules: Rules | None, usual_size: int) -> Record:
 
 
 def _own_rules(info: Node, tibetan: Rules, start: dict[str, object]) -> dict[str, object]:
-    has_its_stones = all(
-        start[key] == getattr(tibetan, key) != () for key in ("black_stones", "white_stones")
-    )
+    has_its_stones = all(start[key] == getattr(tibetan, key) != () for key in ("black_stones", "white_stones"))
     # Our own ordinary games may begin from any stones, the Tibetan ones too.
     is_ours = _text(info, "AP").startswith("tibgo-jax") and _text(info, "RU") == "Chinese"
     is_tibetan = _TIBETAN.search(_text(info, "RU")) or (has_its_stones and not is_ours)
@@ -165,12 +155,7 @@ def _events(nodes: list[Node], size: int) -> Iterator[Move | SetUp]:
 
     for node in nodes:
         where = f"set-up after move {number}"
-        stones = {
-            at: colour
-            for name, colour in _SET_UP.items()
-            if name in node
-            for at in actions(node, name, where)
-        }
+        stones = {at: colour for name, colour in _SET_UP.items() if name in node for at in actions(node, name, where)}
         to_play = {"B": BLACK, "1": BLACK, "W": WHITE, "2": WHITE}.get(_text(node, "PL")[:1].upper())
         if stones or to_play:
             yield SetUp(tuple(sorted(stones.items())), to_play)
@@ -181,9 +166,7 @@ def _events(nodes: list[Node], size: int) -> Iterator[Move | SetUp]:
 
 
 def _text(node: Node, name: str) -> str:
-    return (
-        sgf_grammar.simpletext_value(node[name][0]).decode(errors="replace").strip() if name in node else ""
-    )
+    return sgf_grammar.simpletext_value(node[name][0]).decode(errors="replace").strip() if name in node else ""
 
 
 def _size(text: str) -> int | None:

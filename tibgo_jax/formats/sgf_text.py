@@ -85,7 +85,5 @@ def _try(data: bytes, encoding: str) -> str | None:
 
 def _is_misread_latin(text: str) -> bool:
     """An accented letter read as GBK turns into a lone ideograph inside a Latin word."""
-    inside_words = re.findall(
-        r"(?<=[A-Za-z])[^\x00-\x7f](?![^\x00-\x7f])|(?<![^\x00-\x7f])[^\x00-\x7f](?=[a-z])", text
-    )
+    inside_words = re.findall(r"(?<=[A-Za-z])[^\x00-\x7f](?![^\x00-\x7f])|(?<![^\x00-\x7f])[^\x00-\x7f](?=[a-z])", text)
     return 2 * len(inside_words) >= len(re.findall(r"[^\x00-\x7f]", text))

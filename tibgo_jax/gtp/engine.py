@@ -39,9 +39,7 @@ class Engine:
         self._thinker = functools.lru_cache(maxsize=2)(lambda rules: Thinker(spec, rules, seed))
         self._thinker(rules)  # so that weights that do not fit are refused at the start
         self._new_clock = Clock()
-        self.handlers: dict[str, Handler] = {
-            name: getattr(self, name.replace("-", "_")) for name in _COMMANDS
-        }
+        self.handlers: dict[str, Handler] = {name: getattr(self, name.replace("-", "_")) for name in _COMMANDS}
         self.clear_board()
 
     def protocol_version(self) -> str:
@@ -74,9 +72,7 @@ class Engine:
 
     def clear_board(self) -> None:
         self._start_from([moves.set_up(self._rules.starting_stones, self._rules.first_colour)])
-        self._unsent = {
-            Move(colour, point) for point, colour in enumerate(self._rules.starting_stones) if colour
-        }
+        self._unsent = {Move(colour, point) for point, colour in enumerate(self._rules.starting_stones) if colour}
 
     def komi(self, komi: str) -> None:
         self._rules = self._rules.replace(komi=_number(komi))
@@ -86,9 +82,7 @@ class Engine:
         try:
             move = Move(mover, to_action(vertex, self._rules.size))
         except UserError as error:
-            raise UserError(
-                f"{'illegal move' if 'off the' in str(error) else 'syntax error'}: {error}"
-            ) from None
+            raise UserError(f"{'illegal move' if 'off the' in str(error) else 'syntax error'}: {error}") from None
         if move in self._unsent and all(state is self._history[0] for state in self._history):
             # The controller is laying out a starting stone that is there already. It may `undo` that too.
             self._history.append(self._history[0])
@@ -142,9 +136,7 @@ class Engine:
         stones, names = np.flatnonzero(state.stones), np.asarray(state.chains)
         chains = [stones[names[stones] == name] for name in dict.fromkeys(names[stones])]
         lines = (" ".join(to_vertex(int(point), self._rules.size) for point in chain) for chain in chains)
-        return (
-            "\n".join(lines) if status.lower() == "alive" else ""
-        )  # every stone on the board counts as alive
+        return "\n".join(lines) if status.lower() == "alive" else ""  # every stone on the board counts as alive
 
     def time_settings(self, main: str, period: str, stones: str) -> None:
         self._new_clock = Clock.start(max(_number(main), 0), max(_number(period), 0), _whole_number(stones))
@@ -163,9 +155,7 @@ class Engine:
         if len(rest) > 1:
             raise UserError("syntax error: lz-analyze takes a colour and an interval")
         centiseconds = _whole_number(rest[0]) if rest else 100
-        return self._thinker(self._rules).analyze(
-            referee.turn_of(self._history[-1], colour), centiseconds / 100
-        )
+        return self._thinker(self._rules).analyze(referee.turn_of(self._history[-1], colour), centiseconds / 100)
 
     def _start_from(self, history: list[State]) -> None:
         self._history, self._sent, self._unsent = history, list[Move](), set[Move]()

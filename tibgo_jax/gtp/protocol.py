@@ -23,9 +23,7 @@ class Command:
 
 def parse(line: str) -> Command | None:
     """None for a line that holds no command."""
-    words = (
-        re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line).partition("#")[0].replace("\t", " ").split(" ")
-    )
+    words = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line).partition("#")[0].replace("\t", " ").split(" ")
     words = [word for word in words if word]
     if not words:
         return None

@@ -40,9 +40,7 @@ class Thinker:
         return (time.monotonic() - began) / _PROBE
 
     def choose(self, state: State, seconds: float) -> int:
-        affordable = (
-            self._simulations if seconds == float("inf") else int(seconds / self.seconds_a_simulation)
-        )
+        affordable = self._simulations if seconds == float("inf") else int(seconds / self.seconds_a_simulation)
         return self._move(state, min(self._simulations, affordable))
 
     def analyze(self, state: State, interval: float) -> Iterator[str]:

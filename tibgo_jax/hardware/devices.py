@@ -32,9 +32,7 @@ def board_mesh(count: int) -> Mesh:
     """`count` devices of every process."""
     if count > jax.local_device_count():
         raise UserError(f"hardware.devices asks for {count} here, but JAX finds {jax.local_device_count()}")
-    chosen = [
-        device for process in range(jax.process_count()) for device in jax.local_devices(process)[:count]
-    ]
+    chosen = [device for process in range(jax.process_count()) for device in jax.local_devices(process)[:count]]
     return Mesh(np.array(chosen), (AXIS,))
 
 

@@ -17,10 +17,7 @@ def needed(compiled: Any, mesh: Mesh) -> int:
     if use is None:
         return 0
     per_device = (
-        use.argument_size_in_bytes
-        + use.output_size_in_bytes
-        - use.alias_size_in_bytes
-        + use.temp_size_in_bytes
+        use.argument_size_in_bytes + use.output_size_in_bytes - use.alias_size_in_bytes + use.temp_size_in_bytes
     )
     return int(per_device) * sharing(mesh)
 

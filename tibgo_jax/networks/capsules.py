@@ -28,17 +28,11 @@ class CapsuleLayer(nnx.Module):
         pin, bias = self.layout.pin, self.bias[...].astype(x.dtype)
         before, after = x.shape[: self.layout.channel], x.shape[self.layout.channel + 1 :]
         capsules = jnp.moveaxis(x.reshape(*before, self.inputs, -1, *after), len(before), 0)
-        votes = pin(self.vote(capsules)).reshape(
-            self.inputs, math.prod(before), *bias.shape, math.prod(after)
-        )
-        return pin(_squash(_route(pin(votes), bias[..., None], self.rounds, pin))).reshape(
-            *before, -1, *after
-        )
+        votes = pin(self.vote(capsules)).reshape(self.inputs, math.prod(before), *bias.shape, math.prod(after))
+        return pin(_squash(_route(pin(votes), bias[..., None], self.rounds, pin))).reshape(*before, -1, *after)
 
 
-def _route(
-    votes: jax.Array, bias: jax.Array, rounds: int, pin: Callable[[jax.Array], jax.Array]
-) -> jax.Array:
+def _route(votes: jax.Array, bias: jax.Array, rounds: int, pin: Callable[[jax.Array], jax.Array]) -> jax.Array:
     def dot(a: jax.Array, b: jax.Array) -> jax.Array:
         return pin(jnp.sum(a * b, _LENGTH, keepdims=True))
 
@@ -63,7 +57,5 @@ def capsule_bridge(make: Layers, width: int, config: CapsuleConfig) -> nnx.Seque
     hidden_width = config.hidden * config.hidden_length
     return nnx.Sequential(
         CapsuleLayer(make, width, config.inputs, config.hidden, config.hidden_length, config.rounds),
-        CapsuleLayer(
-            make, hidden_width, config.hidden, config.outputs, width // config.outputs, config.rounds
-        ),
+        CapsuleLayer(make, hidden_width, config.hidden, config.outputs, width // config.outputs, config.rounds),
     )

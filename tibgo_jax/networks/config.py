@@ -29,7 +29,5 @@ class NetworkConfig(Settings):
     def _capsules_share_the_width(self) -> Self:
         for name in ("inputs", "outputs"):
             if self.width % (count := getattr(self.capsules, name)):
-                raise ValueError(
-                    f"width {self.width} must be a multiple of capsules.{name}, which is {count}"
-                )
+                raise ValueError(f"width {self.width} must be a multiple of capsules.{name}, which is {count}")
         return self

@@ -115,9 +115,7 @@ class Layers:
         return ConvNorm(conv, self.norm(width))
 
     def _conv(self, *args: Any, **options: Any) -> Conv:
-        return Conv(
-            self.layout, *args, **options, dtype=self.dtype, kernel_init=self.kernel_init, rngs=self.rngs
-        )
+        return Conv(self.layout, *args, **options, dtype=self.dtype, kernel_init=self.kernel_init, rngs=self.rngs)
 
 
 class ConvNorm(nnx.Module):

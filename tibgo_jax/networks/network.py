@@ -82,9 +82,7 @@ class Network:
     def _module(self, weights: Weights, training: bool, mesh_axis: str | None) -> Any:
         graph, blank = _skeleton(self, training, mesh_axis)
         arrays = weights.params | weights.batch_stats
-        return nnx.merge(
-            graph, nnx.map_state(lambda path, slot: slot.replace(jnp.asarray(arrays[_name(path)])), blank)
-        )
+        return nnx.merge(graph, nnx.map_state(lambda path, slot: slot.replace(jnp.asarray(arrays[_name(path)])), blank))
 
 
 @functools.cache

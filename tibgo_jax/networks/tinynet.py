@@ -19,9 +19,7 @@ class TibetanGoTinyNet(nnx.Module):
         self.bottom = blocks.GhostBottleneck(make, width, width, attention=True)
         self.capsules = capsule_bridge(make, width, config.capsules)
         self.skips = nnx.List(blocks.SqueezeExcitation(make, width) for _ in levels)
-        self.decoder = nnx.List(
-            blocks.GhostBottleneck(make, 2 * width, width, attention=False) for _ in levels
-        )
+        self.decoder = nnx.List(blocks.GhostBottleneck(make, 2 * width, width, attention=False) for _ in levels)
         self.heads = PaperHeads(make, width, size) if config.heads == "paper" else PooledHeads(make, width)
         self.layout, self.dtype = make.layout, make.dtype
 

@@ -120,9 +120,7 @@ def _find_atari(stones: jax.Array, chains: jax.Array) -> jax.Array:
 
     def highest_liberty(numbers: np.ndarray) -> jax.Array:
         numbers_around = (np.roll(numbers, by) for by in (size, -size, 1, -1))
-        of_stone = functools.reduce(jnp.maximum, map(operator.mul, empty_around, numbers_around)) * (
-            stones != 0
-        )
+        of_stone = functools.reduce(jnp.maximum, map(operator.mul, empty_around, numbers_around)) * (stones != 0)
         of_stone = lax.optimization_barrier(of_stone)  # or XLA fuses all this into the scatter's scalar loop
         return jnp.zeros(points, jnp.int16).at[chains].max(of_stone, mode="promise_in_bounds")
 

@@ -25,9 +25,7 @@ def only_if(wanted: jax.Array, function: Callable[[jax.Array], Any], board: jax.
             left, results = carry
             rows = lax.top_k(left.astype(jnp.float32), _GROUP)[1]
             found = jax.vmap(masked)(wanted[rows], boards[rows])
-            return left.at[rows].set(False), jax.tree.map(
-                lambda all_, some: all_.at[rows].set(some), results, found
-            )
+            return left.at[rows].set(False), jax.tree.map(lambda all_, some: all_.at[rows].set(some), results, found)
 
         blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(jax.vmap(function), boards))
         return lax.while_loop(lambda carry: carry[0].any(), do_group, (wanted, blank))[1]

@@ -111,9 +111,7 @@ class RunFolder:
             ]
             if refused:
                 advice = "Choose another --run-dir, or leave out the config to go on with the run's own."
-                raise UserError(
-                    "\n".join([f"{self.path} holds a run with other settings:", *refused, advice])
-                )
+                raise UserError("\n".join([f"{self.path} holds a run with other settings:", *refused, advice]))
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -157,9 +155,7 @@ class RunFolder:
     def model_iterations(self) -> list[int]:
         paths = (self.path / "models").glob(f"*{models.SUFFIX}")
         return sorted(
-            int(path.stem)
-            for path in paths
-            if path.stem.isdecimal() and path == self.model_path(int(path.stem))
+            int(path.stem) for path in paths if path.stem.isdecimal() and path == self.model_path(int(path.stem))
         )
 
     def add_model(self, iteration: int, model: models.Model, keep: int) -> None:
@@ -208,9 +204,7 @@ def find_model(name: str) -> Path:
     run = RunFolder(path)
     if not run.is_run():
         exists = os.path.exists(path)
-        raise UserError(
-            f"{path} is not a run: it has no run.json" if exists else f"no run or model file at {path}"
-        )
+        raise UserError(f"{path} is not a run: it has no run.json" if exists else f"no run or model file at {path}")
     run.manifest()
     saved = run.model_iterations()
     if not saved:

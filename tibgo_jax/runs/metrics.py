@@ -37,14 +37,8 @@ class MetricsLog:
 
     def __init__(self, run_dir: Path, iteration: int) -> None:
         self._path = run_dir / _FILE
-        self._events = (
-            run_dir / "tensorboard" / f"events.out.tfevents.{time.time():.6f}.{socket.gethostname()}"
-        )
-        rows = (
-            [row for row in read_metrics(run_dir) if row["iteration"] <= iteration]
-            if self._path.exists()
-            else []
-        )
+        self._events = run_dir / "tensorboard" / f"events.out.tfevents.{time.time():.6f}.{socket.gethostname()}"
+        rows = [row for row in read_metrics(run_dir) if row["iteration"] <= iteration] if self._path.exists() else []
         write_atomically(self._path, b"".join(map(_line, rows)))
         self.last: Metrics = rows[-1] if rows else {}
         # On a START event TensorBoard drops what it has from that step on.

@@ -51,9 +51,7 @@ def search(
     if config.simulations == 0:
         prior = jax.nn.softmax(root.logits)
         nothing = jnp.zeros_like(prior)
-        return SearchResult(
-            prior.argmax(-1), prior, root.value, nothing.astype(jnp.int32), nothing, prior, None
-        )
+        return SearchResult(prior.argmax(-1), prior, root.value, nothing.astype(jnp.int32), nothing, prior, None)
 
     def loop(first: int, last: int, simulate: Any, start: Any) -> Any:
         return lax.fori_loop(first, last if budget is None else jnp.minimum(last, budget), simulate, start)
@@ -62,9 +60,7 @@ def search(
     action, policy, tree = algorithm(expander, key, states, root, config, explore, loop)
     summary = root_over_all_moves(tree, root.logits).summary()
     visits = summary.visit_counts.astype(jnp.int32)
-    return SearchResult(
-        action, policy, summary.value, visits, summary.qvalues, jax.nn.softmax(root.logits), tree
-    )
+    return SearchResult(action, policy, summary.value, visits, summary.qvalues, jax.nn.softmax(root.logits), tree)
 
 
 def _gumbel(
@@ -111,9 +107,7 @@ def _puct(
     loop: mctx.LoopFn,
 ) -> tuple[jax.Array, jax.Array, mctx.Tree]:
     noise_key, sample_key, key = jax.random.split(key, 3)
-    node, logits = expander.node(
-        states, _add_noise(noise_key, root.logits, config) if explore else root.logits
-    )
+    node, logits = expander.node(states, _add_noise(noise_key, root.logits, config) if explore else root.logits)
     tree = mctx.muzero_policy(
         None,
         key,

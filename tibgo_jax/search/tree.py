@@ -39,9 +39,7 @@ class Expander:
         """A node that lists the best points by `logits`, and the logits of its list."""
         points = self.game.rules.points
         if self.moves_per_node is None or self.moves_per_node >= points:
-            return Node(
-                states, jnp.broadcast_to(jnp.arange(points + 1, dtype=jnp.int16), logits.shape)
-            ), logits
+            return Node(states, jnp.broadcast_to(jnp.arange(points + 1, dtype=jnp.int16), logits.shape)), logits
         best_logits, best = lax.top_k(logits[:, :-1], self.moves_per_node)
         moves = jnp.pad(best.astype(jnp.int16), ((0, 0), (0, 1)), constant_values=points)
         return Node(states, moves), jnp.concatenate([best_logits, logits[:, -1:]], -1)

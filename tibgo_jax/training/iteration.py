@@ -64,9 +64,7 @@ class Program:
     @functools.cached_property
     def blank_state(self) -> TrainState:
         """The shape, type and sharding of every array."""
-        shapes = jax.eval_shape(
-            self._new_state, self.network.shapes(), jax.ShapeDtypeStruct((2,), jnp.uint32)
-        )
+        shapes = jax.eval_shape(self._new_state, self.network.shapes(), jax.ShapeDtypeStruct((2,), jnp.uint32))
 
         def place(spec: PartitionSpec, part: Any) -> Any:
             sharding = NamedSharding(self.mesh, spec)
@@ -119,9 +117,7 @@ class Program:
     def _play(self, key: jax.Array, state: TrainState) -> SelfPlay:
         """One round of self-play; in the first iteration, as many as it takes to warm the replay up."""
         config = self.config
-        evaluate = network_evaluator(
-            self.game, functools.partial(self.network.predict, state.learner.weights)
-        )
+        evaluate = network_evaluator(self.game, functools.partial(self.network.predict, state.learner.weights))
 
         def play_round(now: SelfPlay) -> SelfPlay:
             round_key = jax.random.fold_in(key, now.tally.positions)

@@ -45,9 +45,7 @@ def gradient(
     """The flat gradient, the new batch statistics and the losses, for the batch of the whole mesh."""
 
     def loss(params: Arrays) -> tuple[jax.Array, tuple[Arrays, Arrays]]:
-        prediction, batch_stats = network.predict_training(
-            weights.replace(params=params), batch.planes, mesh_axis
-        )
+        prediction, batch_stats = network.predict_training(weights.replace(params=params), batch.planes, mesh_axis)
         terms = losses(prediction, batch, config)
         return terms["loss"], (batch_stats, terms)
 
@@ -64,6 +62,4 @@ def update(
     params, unravel = ravel_pytree(learner.weights.params)
     flat, batch_stats, terms = gradient(network, learner.weights, batch, config, mesh_axis)
     changes, optimizer_state = optimizer(config).update(flat, learner.optimizer, params)
-    return Learner(
-        Weights(unravel(optax.apply_updates(params, changes)), batch_stats), optimizer_state
-    ), terms
+    return Learner(Weights(unravel(optax.apply_updates(params, changes)), batch_stats), optimizer_state), terms

@@ -55,9 +55,7 @@ def empty(game: Game, boards: int, moves_per_board: int) -> Replay:
     # The longest game fits on top of the window, so no position is overwritten while it waits.
     shape, points = (boards, moves_per_board + game.rules.max_moves), game.rules.points
     return Replay(
-        states=jax.tree.map(
-            lambda field: jnp.zeros(shape + field.shape, field.dtype), jax.eval_shape(game.init)
-        ),
+        states=jax.tree.map(lambda field: jnp.zeros(shape + field.shape, field.dtype), jax.eval_shape(game.init)),
         policy=jnp.zeros((*shape, points + 1), jnp.float16),
         game=jnp.zeros(shape, jnp.int32),
         score=jnp.zeros(shape, jnp.float32),

@@ -39,11 +39,7 @@ def check_memory(program: Program, compiled: Any | None = None) -> int:
     if available is None or needed <= available:
         return needed
     if 2 * replay > needed:
-        advice = (
-            f"The replay buffer takes {replay / 1e9:.1f} GB: lower replay.moves_per_board or selfplay.boards"
-        )
+        advice = f"The replay buffer takes {replay / 1e9:.1f} GB: lower replay.moves_per_board or selfplay.boards"
     else:
         advice = "Most is working memory: lower learner.batch_size, selfplay.boards or search.simulations"
-    raise UserError(
-        f"this run needs {needed / 1e9:.1f} GB on a device that has {available / 1e9:.1f} GB. {advice}"
-    )
+    raise UserError(f"this run needs {needed / 1e9:.1f} GB on a device that has {available / 1e9:.1f} GB. {advice}")

@@ -14,8 +14,7 @@ def show(out: Console, report: dict[str, Any]) -> None:
         table.add_row(
             row["what"],
             row["beside"],
-            rate
-            + (f", {row['positions_per_second']:,.0f} positions" if "positions_per_second" in row else ""),
+            rate + (f", {row['positions_per_second']:,.0f} positions" if "positions_per_second" in row else ""),
             f"{row['beside_rate']['median']:,.0f}",
             f"{ratio['median']:.3g} ({ratio['low']:.3g} to {ratio['high']:.3g})",
             f"{row['device_bytes'] / 1e6:,.0f} MB",

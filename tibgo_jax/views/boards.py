@@ -30,9 +30,7 @@ def score_text(score: Score) -> str:
         f"Group tax ({score.groups[0]} to {score.groups[1]})": score.group_tax,
         "Komi": np.array([0, score.komi]),
     }
-    rows = {
-        name: np.asarray(pair, float) + 0.0 for name, pair in parts.items() if name == "Area" or np.any(pair)
-    }
+    rows = {name: np.asarray(pair, float) + 0.0 for name, pair in parts.items() if name == "Area" or np.any(pair)}
     rows["Total"] = np.sum(list(rows.values()), 0)
     lines = [f"{name:22}{black:7g}{white:7g}" for name, (black, white) in rows.items()]
     result = result_text(float(score.total)) if score.total else "draw"

@@ -33,9 +33,7 @@ def show_training(reports: Iterable[Report]) -> None:
                     elif report.will_compile:
                         say("Compiling...")
                 case Note():
-                    text.console(stderr=True).print(
-                        text.printable(f"warning: {report.warning}"), soft_wrap=True
-                    )
+                    text.console(stderr=True).print(text.printable(f"warning: {report.warning}"), soft_wrap=True)
                 case Compiled():
                     say(
                         f"Compiled in {report.seconds:.0f} s. The run takes {report.device_bytes / 1e9:.2f} GB of device memory."
@@ -69,9 +67,7 @@ def _opening(report: Started) -> str:
 
 def _figures(report: Iterated) -> dict[str, str]:
     row = report.metrics
-    parts = ", ".join(
-        f"{key.removesuffix('_loss')} {value:.3f}" for key, value in row.items() if key.endswith("_loss")
-    )
+    parts = ", ".join(f"{key.removesuffix('_loss')} {value:.3f}" for key, value in row.items() if key.endswith("_loss"))
     has_games = row["game_length"] is not None
     return {
         "iteration": str(row["iteration"]),

@@ -17,9 +17,7 @@ def show_tournament(out: Console, summary: Summary) -> None:
     out.print(_matches(summary))
     out.print(_cross_table(summary))
     advantage = summary["first_move_advantage"]
-    out.print(
-        f"Moving first is worth {advantage['elo']:+.0f} ± {advantage['error']:.0f} Elo. All intervals are 95%."
-    )
+    out.print(f"Moving first is worth {advantage['elo']:+.0f} ± {advantage['error']:.0f} Elo. All intervals are 95%.")
     for match in summary["matches"]:
         notes = [f"void {failure}" for failure in match["failures"]]
         if match["forced_passes"]:
@@ -67,9 +65,7 @@ def plain_table(names: list[str], numbers: list[str]) -> Table:
 
 
 def _matches(summary: Summary) -> Table:
-    table = plain_table(
-        ["Player", "Against"], ["W-D-L", "Score", "As Black", "As White", "Margin", "Distinct"]
-    )
+    table = plain_table(["Player", "Against"], ["W-D-L", "Score", "As Black", "As White", "Margin", "Distinct"])
     for match in summary["matches"]:
         table.add_row(
             text.printable(match["first"]),
