@@ -24,9 +24,9 @@ SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.
 
 
 class Config(Settings):
-    seed: int = Field(0, ge=0, le=MAX_SEED)
-    minutes: float | None = Field(None, gt=0)  # of this invocation, compilation included
-    iterations: int | None = Field(None, ge=1)  # of the whole run
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    minutes: float | None = Field(default=None, gt=0)  # of this invocation, compilation included
+    iterations: int | None = Field(default=None, ge=1)  # of the whole run
     rules: Rules = Rules.tibetan()
     network: NetworkConfig = NetworkConfig()
     search: SearchConfig = SearchConfig()

@@ -23,10 +23,10 @@ Options = TypeVar("Options", bound=Settings)
 
 
 class SearchOptions(Settings):
-    sims: int = Field(64, ge=0, le=100_000)
+    sims: int = Field(default=64, ge=0, le=100_000)
     search: Literal["gumbel", "puct"] = "gumbel"
-    candidates: int | None = Field(None, ge=1, le=362)
-    moves: int | None = Field(SearchConfig().moves_per_node, ge=1)
+    candidates: int | None = Field(default=None, ge=1, le=362)
+    moves: int | None = Field(default=SearchConfig().moves_per_node, ge=1)
 
     @pydantic.field_validator("moves", mode="before")
     @classmethod
@@ -44,16 +44,16 @@ class SearchOptions(Settings):
 
 
 class RolloutOptions(SearchOptions):
-    sims: int = Field(200, ge=1, le=100_000)
-    moves: int | None = Field(None, ge=1)  # its prior is flat, so no short list would hold the best move
+    sims: int = Field(default=200, ge=1, le=100_000)
+    moves: int | None = Field(default=None, ge=1)  # its prior is flat, so no short list would hold the best move
 
 
 class EngineOptions(Settings):
-    timeout: float = Field(120, gt=0, le=86_400)  # seconds for one answer
+    timeout: float = Field(default=120, gt=0, le=86_400)  # seconds for one answer
 
 
 class GnuGoOptions(EngineOptions):
-    level: int = Field(10, ge=0, le=20)
+    level: int = Field(default=10, ge=0, le=20)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tibgo_jax.settings import Settings
 
 
 class HardwareConfig(Settings):
-    devices: int | None = Field(None, ge=1, le=65_536)  # None: every accelerator, or a shard a CPU core
+    devices: int | None = Field(default=None, ge=1, le=65_536)  # None: every accelerator, or a shard a CPU core
     precision: Literal["float32", "bfloat16"] = "float32"
     kernels: Literal["auto", "batch_last", "plain"] = "auto"
 
@@ -22,8 +22,8 @@ class Cluster(Settings):
     """How the processes of one run find each other. With no coordinator, JAX looks for a cluster itself."""
 
     coordinator: str | None = None
-    processes: int | None = Field(None, ge=1, le=65_536)
-    process_id: int | None = Field(None, ge=0)
+    processes: int | None = Field(default=None, ge=1, le=65_536)
+    process_id: int | None = Field(default=None, ge=0)
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:

@@ -11,18 +11,18 @@ from tibgo_jax.settings import Settings
 class CapsuleConfig(Settings):
     """The bridge reads the trunk as `inputs` capsules, and routes them through two layers."""
 
-    inputs: int = Field(8, ge=1)
-    hidden: int = Field(8, ge=1, le=256)
-    hidden_length: int = Field(16, ge=1, le=256)
-    outputs: int = Field(3, ge=1)
-    rounds: int = Field(3, ge=1, le=16)
+    inputs: int = Field(default=8, ge=1)
+    hidden: int = Field(default=8, ge=1, le=256)
+    hidden_length: int = Field(default=16, ge=1, le=256)
+    outputs: int = Field(default=3, ge=1)
+    rounds: int = Field(default=3, ge=1, le=16)
 
 
 class NetworkConfig(Settings):
     name: Literal["tinynet"] = "tinynet"
     heads: Literal["pooled", "paper"] = "pooled"
-    width: int = Field(72, ge=2, le=2048, multiple_of=2)
-    depth: int = Field(3, ge=1, le=64)
+    width: int = Field(default=72, ge=2, le=2048, multiple_of=2)
+    depth: int = Field(default=3, ge=1, le=64)
     capsules: CapsuleConfig = CapsuleConfig()
 
     @pydantic.model_validator(mode="after")

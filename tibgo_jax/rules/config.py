@@ -42,18 +42,18 @@ class Rules(Settings):
     """`base` and `size` choose the defaults of the other fields; docs/rules.md explains each."""
 
     base: Literal["tibetan", "chinese"] = "tibetan"
-    size: int = Field(9, ge=MIN_SIZE, le=MAX_SIZE)
+    size: int = Field(default=9, ge=MIN_SIZE, le=MAX_SIZE)
     first_player: Literal["black", "white"] = "white"
     black_stones: tuple[str, ...] = ()
     white_stones: tuple[str, ...] = ()
     recapture: Literal["ban", "ko"] = "ban"
-    max_moves: int = Field(1, ge=1, le=30_000)
-    corner_bonus: float = Field(20, ge=0, le=_MAX_POINTS)
-    centre_bonus: float = Field(5, ge=0, le=_MAX_POINTS)
-    group_tax: float = Field(1, ge=0, le=_MAX_POINTS)
-    symbol_bonus: float = Field(8, ge=0, le=_MAX_POINTS)
+    max_moves: int = Field(default=1, ge=1, le=30_000)
+    corner_bonus: float = Field(default=20, ge=0, le=_MAX_POINTS)
+    centre_bonus: float = Field(default=5, ge=0, le=_MAX_POINTS)
+    group_tax: float = Field(default=1, ge=0, le=_MAX_POINTS)
+    symbol_bonus: float = Field(default=8, ge=0, le=_MAX_POINTS)
     symbols: tuple[Symbol, ...] = ()
-    komi: float = Field(-1, ge=-_MAX_POINTS, le=_MAX_POINTS)
+    komi: float = Field(default=-1, ge=-_MAX_POINTS, le=_MAX_POINTS)
 
     @classmethod
     def tibetan(cls, size: int = 9, **changes: Any) -> Self:

@@ -24,6 +24,7 @@ Evaluator = Callable[[jax.Array, State], Evaluation]  # (key, states [B])
 
 
 def network_evaluator(game: Game, predict: Callable[[jax.Array], Prediction]) -> Evaluator:
+    @jax.jit  # a search calls it at the root and in the tree; this traces the network once
     def evaluate(key: jax.Array, states: State) -> Evaluation:
         prediction = predict(jax.vmap(game.observe)(states))
         return Evaluation(prediction.logits, prediction.value)

@@ -35,9 +35,8 @@ def show_training(reports: Iterable[Report]) -> None:
                 case Note():
                     text.console(stderr=True).print(text.printable(f"warning: {report.warning}"), soft_wrap=True)
                 case Compiled():
-                    say(
-                        f"Compiled in {report.seconds:.0f} s. The run takes {report.device_bytes / 1e9:.2f} GB of device memory."
-                    )
+                    memory = f"{report.device_bytes / 1e9:.2f} GB of device memory"
+                    say(f"Compiled in {report.seconds:.0f} s. The run takes {memory}.")
                 case Iterated():
                     if is_live:
                         live.update(_panel(report))
