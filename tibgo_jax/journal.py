@@ -33,12 +33,12 @@ class Journal:
 
     def add_model(self, weights: Weights) -> None:
         """The model of the last iteration."""
-        config, weights = self._launch.config, jax.device_get(weights)
+        config, on_host = self._launch.config, jax.device_get(weights)
         provenance = {key: self._log.last[key] for key in ("iteration", "games", "positions", "seconds")}
         provenance |= {
             "tibgo-jax": __version__,
             "device": self._device,
             "config": config.model_dump(mode="json"),
         }
-        model = Model(config.rules, config.network, weights.params, weights.batch_stats, provenance)
+        model = Model(config.rules, config.network, on_host.params, on_host.batch_stats, provenance)
         self._launch.folder.add_model(provenance["iteration"], model, config.checkpoints.keep_models)

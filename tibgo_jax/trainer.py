@@ -81,7 +81,7 @@ class _Run:
             # Clocks and signals differ among processes, so they act on what any of them sees.
             is_due = time.monotonic() - self.saved_at >= self.config.checkpoints.every_seconds
             is_late = self._seconds_left() < seconds + _CLOSING_SECONDS
-            is_due, is_late, is_stopped = cluster.gather([is_due, is_late, should_stop()]).any(0)
+            is_due, is_late, is_stopped = cluster.gather([is_due, is_late, should_stop()]).max(0)
             endings = {"complete": self._iterations_left() <= 0, "interrupted": is_stopped, "time": is_late}
             reason = next((name for name, applies in endings.items() if applies), None)
             if is_due or reason:

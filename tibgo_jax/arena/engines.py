@@ -71,7 +71,7 @@ class _Seat:
         if not self.engine.knows("restricted_genmove"):
             self.game.forced_passes += 1
             return self.rules.points
-        vertices = [to_vertex(point, self.rules.size) for point in np.flatnonzero(referee.legal(state)[:-1])]
+        vertices = [to_vertex(int(point), self.rules.size) for point in np.flatnonzero(referee.legal(state)[:-1])]
         if not vertices:
             return self.rules.points
         # This names a move without playing it; the next catching up plays it.

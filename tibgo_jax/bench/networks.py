@@ -36,7 +36,8 @@ def training(bench: Bench, network: Network, examples: int) -> Workload:
     config, points = LearnerConfig(), network.size**2
     policy = np.full((examples, points + 1), 1 / (points + 1), np.float32)
     values = np.ones(examples, np.float32)
-    batch = Batch(_planes(network, examples), policy > 0, policy, values, values, np.sign(policy[:, 1:]))
+    fields = _planes(network, examples), policy > 0, policy, values, values, np.sign(policy[:, 1:])
+    batch = Batch(*map(jax.device_put, fields))
 
     def run(learner: learning.Learner, batch: Batch) -> Any:
         after = lax.scan(lambda now, _: learning.update(network, now, batch, config, AXIS), learner, length=_REPEATS)

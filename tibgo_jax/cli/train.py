@@ -60,6 +60,7 @@ def command(
     def launch_of(name: str) -> Launch:
         return plan(load_config(name, changes), run_dir or Path("runs", Path(name).stem), init_from)
 
+    launch: Launch | None
     if config is None and run_dir and (saved := RunFolder(run_dir.expanduser()).config()):
         launch = plan(with_overrides(saved.model_dump(), changes), run_dir, init_from)
     else:

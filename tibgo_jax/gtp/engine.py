@@ -145,8 +145,8 @@ class Engine:
             _ = self._thinker(self._rules).seconds_a_simulation
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
-        left = {"seconds": max(_number(seconds), 0), "stones": _whole_number(stones)}
-        self._clocks[_colour(colour)] = dataclasses.replace(self._clocks[_colour(colour)], **left)
+        player, left = _colour(colour), max(_number(seconds), 0)
+        self._clocks[player] = dataclasses.replace(self._clocks[player], seconds=left, stones=_whole_number(stones))
 
     def lz_analyze(self, *words: str) -> Iterator[str]:
         rest, colour = [word for word in words if word != "interval"], int(self._history[-1].to_play)

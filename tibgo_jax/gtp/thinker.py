@@ -27,9 +27,8 @@ _IDLE_SECONDS = 0.05
 class Thinker:
     def __init__(self, spec: RandomSpec | SearchSpec, rules: Rules, seed: int) -> None:
         self._game, self._random = Game(rules), np.random.default_rng(seed)
-        is_search = isinstance(spec, SearchSpec)
-        self._player = SearchPlayer.load(spec, self._game, board_mesh(1)) if is_search else None
-        self._simulations = spec.search.simulations if is_search else 0
+        self._player = SearchPlayer.load(spec, self._game, board_mesh(1)) if isinstance(spec, SearchSpec) else None
+        self._simulations = self._player.searcher.config.simulations if self._player else 0
 
     @functools.cached_property
     def seconds_a_simulation(self) -> float:
@@ -75,7 +74,7 @@ class Thinker:
     def _describe(self, found: SearchResult) -> str:
         actions = np.arange(len(found.prior))
         ranked = np.lexsort((-found.prior, -found.visits, actions != found.action))
-        count = np.count_nonzero(found.visits) or min(_POLICY_MOVES, np.count_nonzero(found.prior))
+        count = np.count_nonzero(found.visits) or min(_POLICY_MOVES, int(np.count_nonzero(found.prior)))
         entries = []
         for order, action in enumerate(ranked[:count].tolist()):
             value = found.action_values[action] if found.visits[action] else found.value

@@ -1,8 +1,11 @@
 """From trunk features to predictions."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from flax import nnx, struct
+from jax import lax
 
 from tibgo_jax.networks.layers import Layers
 
@@ -47,7 +50,7 @@ class PooledHeads(nnx.Module):
         layout = self.layout
         x = layout.pin(nnx.relu(self.norm(x)))
         points, ownership = _flat_planes(layout.restore(self.points(x)))
-        pools = [layout.pin(pool(x, layout.board, keepdims=True)) for pool in (jnp.mean, jnp.max)]
+        pools = [layout.pin(x.mean(layout.board, keepdims=True)), layout.pin(_peak(x, layout.board))]
         pooled = layout.restore(jnp.concatenate(pools, layout.channel))[:, 0, 0]
         passing, value, lead = self.summary(nnx.relu(self.hidden(pooled))).T
         return Prediction(
@@ -56,6 +59,23 @@ class PooledHeads(nnx.Module):
             score=lead * points.shape[-1],  # learned as a share of the board
             ownership=ownership,
         )
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _peak(x: jax.Array, board: tuple[int, int]) -> jax.Array:
+    return x.max(board, keepdims=True)
+
+
+@_peak.defjvp
+def _peak_jvp(
+    board: tuple[int, int], primals: tuple[jax.Array], tangents: tuple[jax.Array]
+) -> tuple[jax.Array, jax.Array]:
+    # JAX's own rule divides by the number of entries equal to the maximum. Where XLA computes `x`
+    # twice and rounds differently, that number is 0. An index does not depend on equality.
+    (x,), (dx,), (row, column) = primals, tangents, board
+    points = lax.collapse(x, row, column + 1)
+    is_peak = jax.nn.one_hot(points.argmax(row), points.shape[row], axis=row, dtype=x.dtype).reshape(x.shape)
+    return _peak(x, board), jnp.sum(dx * is_peak, board, keepdims=True)
 
 
 def _flat_planes(x: jax.Array) -> tuple[jax.Array, ...]:

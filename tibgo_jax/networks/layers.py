@@ -47,7 +47,7 @@ class Conv(nnx.Conv):
         super().__init__(*args, **options)
         self.layout = layout
 
-    def __call__(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: jax.Array) -> jax.Array:  # type: ignore[override]
         if self.layout == CHANNELS_LAST:
             return super().__call__(x)
         convolve = batch_last.conv if self.feature_group_count == 1 else batch_last.depthwise
@@ -60,9 +60,10 @@ class Norm(nnx.BatchNorm):
         super().__init__(*args, **options)
         self.layout = layout
 
-    def __call__(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: jax.Array) -> jax.Array:  # type: ignore[override]
         if self.layout == CHANNELS_LAST:
             return super().__call__(x)
+        assert self.scale is not None and self.bias is not None
         x = x.astype(jnp.float32)
         mean, variance = (self.mean[...], self.var[...]) if self.use_running_average else self._measure(x)
         gain = self.scale[...] * lax.rsqrt(variance + self.epsilon)

@@ -35,7 +35,7 @@ def count_parts(rows: jax.Array) -> jax.Array:
     every board wait for the slowest flood of every round.
     """
 
-    def advance(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def advance(carry: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         left, part, parts = carry
         grown = _grow(part, left)
         is_whole = jnp.all(grown == part, -1, keepdims=True)

@@ -1,5 +1,6 @@
 """A board and its score as plain text."""
 
+import jax
 import numpy as np
 
 from tibgo_jax.formats.referee import result_text
@@ -22,7 +23,7 @@ def board_text(state: State, ownership: np.ndarray | None = None) -> str:
 
 
 def score_text(score: Score) -> str:
-    parts = {
+    parts: dict[str, jax.typing.ArrayLike] = {
         "Area": score.area,
         "Corners": score.corners,
         "Centre": score.centre,

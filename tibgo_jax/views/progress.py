@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from rich import filesize
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Table
@@ -35,7 +36,7 @@ def show_training(reports: Iterable[Report]) -> None:
                 case Note():
                     text.console(stderr=True).print(text.printable(f"warning: {report.warning}"), soft_wrap=True)
                 case Compiled():
-                    memory = f"{report.device_bytes / 1e9:.2f} GB of device memory"
+                    memory = f"{filesize.decimal(report.device_bytes)} of device memory"
                     say(f"Compiled in {report.seconds:.0f} s. The run takes {memory}.")
                 case Iterated():
                     if is_live:
