@@ -21,6 +21,8 @@ TIBGO = [sys.executable, "-c", "from tibgo_jax.cli.main import main; main()"]
 
 # The tests spend most of their time compiling, and this halves it.
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+# Child processes get the same devices, so that they share compiled programs and repeat our arithmetic.
+os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 4)
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -32,7 +34,7 @@ def shared(tmp_path_factory):
     """A folder that all workers of this session see."""
     base = tmp_path_factory.getbasetemp()
     folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    os.environ |= {"XDG_CACHE_HOME": str(folder / "cache"), "JAX_PLATFORMS": "cpu"}
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
     compiler.use_cache()
     return folder
 

@@ -4,11 +4,15 @@ import contextlib
 import subprocess
 import time
 
+import pytest
 from conftest import TIBGO, TINY
 
-from tibgo_jax import read_metrics
+from tibgo_jax import load_config, read_metrics
+from tibgo_jax.hardware.devices import board_mesh
+from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model
+from tibgo_jax.training.iteration import Program
 
 PATIENCE = 400  # seconds; only a hang takes this long
 
@@ -51,3 +55,8 @@ def history(run):
 def weights(name):
     model = read_model(find_model(str(name)))
     return {name: array.tobytes() for name, array in (model.params | model.batch_stats).items()}
+
+
+def restored(run, devices=1, warn=pytest.fail):
+    blank = Program(load_config(TINY), board_mesh(devices), "cpu").blank_state
+    return Checkpoints(run / "checkpoints", keep=2).restore(blank, warn)

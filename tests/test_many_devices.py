@@ -1,18 +1,14 @@
 """Changes of device count, and two processes over loopback."""
 
 import contextlib
+import os
 import socket
 
 import chex
 import jax
 import pytest
 from conftest import TIBGO, TINY
-from processes import finish, history, lines, trainer, wait_for
-
-from tibgo_jax import load_config
-from tibgo_jax.hardware.devices import board_mesh
-from tibgo_jax.runs.checkpoints import Checkpoints
-from tibgo_jax.training.iteration import Program
+from processes import finish, history, lines, restored, trainer, wait_for
 
 # Gloo would listen on the address of the machine's name.
 ON_LOOPBACK = """
@@ -22,11 +18,6 @@ _jax.make_gloo_tcp_collectives = functools.partial(_jax.make_gloo_tcp_collective
 """
 
 
-def restored(run, devices):
-    blank = Program(load_config(TINY), board_mesh(devices), "cpu").blank_state
-    return Checkpoints(run / "checkpoints", keep=2).restore(blank, pytest.fail)
-
-
 def test_a_run_saved_on_four_devices_resumes_on_one_two_and_eight(tmp_path, tibgo):
     run = tmp_path / "run"
     assert tibgo("train", TINY, "--run-dir", run, "--iterations", 1, "--set", "hardware.devices=4").status == 0
@@ -34,7 +25,8 @@ def test_a_run_saved_on_four_devices_resumes_on_one_two_and_eight(tmp_path, tibg
     assert len(four.replay.policy.addressable_shards) == 4
     chex.assert_trees_all_equal(jax.device_get(four), jax.device_get(one))
     for total, devices in ((2, 1), (3, 2), (4, 8)):
-        with trainer(run, "--iterations", total, "--set", f"hardware.devices={devices}") as process:
+        env = {key: value for key, value in os.environ.items() if devices <= 4 or key != "JAX_NUM_CPU_DEVICES"}
+        with trainer(run, "--iterations", total, "--set", f"hardware.devices={devices}", env=env) as process:
             output, status = finish(process)
         assert status == 0 and f"after iteration {total - 1}" in output and f"{devices} shard" in output
     positions = [row["positions"] for row in history(run)]

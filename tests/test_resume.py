@@ -7,7 +7,7 @@ import time
 
 import pytest
 from conftest import TIBGO, TINY
-from processes import finish, history, lines, trainer, wait_for, weights
+from processes import finish, history, lines, restored, trainer, wait_for, weights
 
 
 def test_killed_at_any_moment_a_run_ends_as_if_left_alone(trained, tmp_path):
@@ -45,10 +45,6 @@ def test_a_signal_saves_and_exits_and_meanwhile_the_run_is_locked_but_playable(r
     assert (run_copy / "checkpoints" / str(lines(run_copy))).is_dir()
 
 
-def largest_file(folder):
-    return max((path for path in folder.rglob("*") if path.is_file()), key=lambda path: path.stat().st_size)
-
-
 def flip_bytes(checkpoint):
     for path in checkpoint.glob("ocdbt.process_0/d/*"):
         data = bytearray(path.read_bytes())
@@ -56,27 +52,33 @@ def flip_bytes(checkpoint):
         path.write_bytes(data)
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        flip_bytes,
-        lambda checkpoint: os.truncate(largest_file(checkpoint), 100),
-        lambda checkpoint: (checkpoint / "_CHECKPOINT_METADATA").unlink(),
-    ],
-    ids=["flipped", "cut", "no metadata"],
-)
-def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained, tibgo, damage):
-    damage(run_copy / "checkpoints" / "6")
+def cut_short(checkpoint):
+    for path in checkpoint.glob("ocdbt.process_0/d/*"):
+        os.truncate(path, path.stat().st_size // 2)
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained):
+    flip_bytes(run_copy / "checkpoints" / "6")
     with (run_copy / "metrics.jsonl").open("a") as file:
         file.write('{"iteration": 7, "lo')
-    result = tibgo("train", "--run-dir", run_copy)
-    assert result.status == 0 and "is damaged; going on from iteration 5" in result.err
+    with trainer(run_copy) as process:
+        output, status = finish(process)
+    assert status == 0 and "is damaged; going on from iteration 5" in output and "Traceback" not in output
     assert history(run_copy) == history(trained) and weights(run_copy) == weights(trained)
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from the reads that Orbax abandons
+@pytest.mark.parametrize("lost", [None, "_CHECKPOINT_METADATA", "manifest.ocdbt"])
+def test_a_half_written_checkpoint_is_set_aside(run_copy, lost):
+    newest, warnings = run_copy / "checkpoints" / "6", []
+    (newest / lost).unlink() if lost else cut_short(newest)
+    assert restored(run_copy, warn=warnings.append).iteration == 5 and len(warnings) == 1
+    assert sorted(path.name for path in newest.parent.iterdir()) == ["5", "6.damaged"]
 
 
 def test_with_no_sound_checkpoint_nothing_is_touched(run_copy, tibgo):
     for checkpoint in (run_copy / "checkpoints").iterdir():
-        os.truncate(largest_file(checkpoint), 100)
+        cut_short(checkpoint)
     result = tibgo("train", "--run-dir", run_copy)
     assert result.status == 2 and "--init-from" in result.err and lines(run_copy) == 6
 

@@ -74,7 +74,7 @@ class Thinker:
     def _describe(self, found: SearchResult) -> str:
         actions = np.arange(len(found.prior))
         ranked = np.lexsort((-found.prior, -found.visits, actions != found.action))
-        count = np.count_nonzero(found.visits) or min(_POLICY_MOVES, int(np.count_nonzero(found.prior)))
+        count = int(np.count_nonzero(found.visits)) or min(_POLICY_MOVES, int(np.count_nonzero(found.prior)))
         entries = []
         for order, action in enumerate(ranked[:count].tolist()):
             value = found.action_values[action] if found.visits[action] else found.value
