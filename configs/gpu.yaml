@@ -13,7 +13,7 @@ selfplay:
 
 replay:
   moves_per_board: 512
-  warmup: 50000
+  warmup_per_board: 24
 
 learner:
   batch_size: 2048

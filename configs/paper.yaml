@@ -19,7 +19,7 @@ selfplay:  # The paper does not say how much self-play goes to an epoch.
 
 replay:
   moves_per_board: 1250  # 500,000 positions over the 400 boards
-  warmup: 5000
+  warmup_per_board: 12
 
 learner:
   batch_size: 128

@@ -15,7 +15,7 @@ selfplay:
 
 replay:
   moves_per_board: 64
-  warmup: 64
+  warmup_per_board: 4
 
 learner:
   batch_size: 32

@@ -56,6 +56,7 @@ def test_a_written_game_has_the_standard_properties(tmp_path):
         "\ufeff(;SZ[9]\r\nKM[6,5]\r\n;B[cc]\r\n;W[ ]\r\n;B[dd]\r\n)\r\n\x1a",
         "From: a (friend) [1]\n\n( ;SZ[9:9]KM[ 6.5 ]C[:-) \\] (;];B[cc];W[];B[dd]) regards :)",
         "(;SZ[9]KM[6.5];B[cc](;W[](;B[dd])(;B[ee]))(;W[aa];B[aa]))",
+        "(;SZ[9]KM[6.5];B[C7];W[Pass];B[d6])",
         "(;SZ[9]AP[foxwq]KM[325];B[cc];W[tt];B[dd])",
         "(;SZ[9]KM[6.5];B[cc];W[];B[dd])".encode("utf-16"),
     ],

@@ -39,8 +39,8 @@ class Config(Settings):
 
     @property
     def warmup_positions(self) -> int:
-        """`replay.warmup`, or all that the buffer is sure to hold if that is less."""
-        return min(self.replay.warmup, self.selfplay.boards * self.replay.moves_per_board)
+        """Over all boards, and no more than the buffer is sure to hold."""
+        return self.selfplay.boards * min(self.replay.warmup_per_board, self.replay.moves_per_board)
 
     def check_shards(self, devices: int) -> None:
         sizes = {"selfplay.boards": self.selfplay.boards, "learner.batch_size": self.learner.batch_size}

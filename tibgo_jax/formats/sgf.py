@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from sgfmill import sgf, sgf_grammar, sgf_properties
+from sgfmill import common, sgf, sgf_grammar, sgf_properties
 
 from tibgo_jax import __version__
 from tibgo_jax.errors import UserError
@@ -18,6 +18,7 @@ from tibgo_jax.rules.coordinates import BLACK, MAX_SIZE, MIN_SIZE, WHITE, to_ver
 Node = dict[str, list[bytes]]
 _MOVES = {"B": BLACK, "W": WHITE}
 _SET_UP = {"AE": 0, "AB": BLACK, "AW": WHITE}
+_VERTEX = re.compile(rb"[a-z][0-9]{1,2}|pass")  # some records spell moves as GTP does
 _VARIANT = "TIBGO"  # a private property: the rules that SGF has no word for, as JSON
 _IN_SGF = ("size", "komi", "black_stones", "white_stones", "first_player")
 _TIBETAN = re.compile(r"tibet|mig.?mang|mimang|藏|ミマン|མིག་མང", re.IGNORECASE)
@@ -146,7 +147,10 @@ def _events(nodes: list[Node], size: int) -> Iterator[Move | SetUp]:
         for value in node[name]:
             tidy = b"".join(value.split()).lower()
             try:
-                points = presenter.interpret(name, [tidy])
+                if _VERTEX.fullmatch(tidy) and name in _MOVES:
+                    points = common.move_from_vertex(tidy.decode(), size)
+                else:
+                    points = presenter.interpret(name, [tidy])
             except ValueError:
                 shown = f"{name}[{value[:20].decode(errors='replace')}]"
                 raise UserError(f"{where}: {shown} is not a point of a {size}×{size} board") from None

@@ -17,7 +17,7 @@ class SelfPlayConfig(Settings):
 
 class ReplayConfig(Settings):
     moves_per_board: int = Field(default=512, ge=1, le=_INT32)
-    warmup: int = Field(default=2000, ge=1, le=_INT32)  # positions of finished games before the first update
+    warmup_per_board: int = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
 
 
 class LearnerConfig(Settings):

@@ -45,7 +45,7 @@ selfplay:
   earliest_pass: 0.5
 replay:
   moves_per_board: 16
-  warmup: 16
+  warmup_per_board: 2
 learner:
   batch_size: 8
   updates: 2
