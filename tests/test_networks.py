@@ -15,6 +15,8 @@ from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
 from tibgo_jax.networks.network import Network
 
 SMALL = NetworkConfig(width=8, depth=1, capsules={"inputs": 2, "hidden": 3, "hidden_length": 4, "outputs": 2})
+RESNET = NetworkConfig(name="resnet", width=8, depth=2, predicts_reply=True)
+each_network = pytest.mark.parametrize("config", [SMALL, RESNET], ids=lambda config: config.name)
 
 
 def planes(size, batch=4):
@@ -36,9 +38,9 @@ def test_the_papers_network_has_699967_parameters():
     assert sum(array.size for array in shapes.params.values()) == 699_967
 
 
-@pytest.mark.parametrize("heads", ["paper", "pooled"])
-def test_every_layer_affects_the_output(heads):
-    network = Network(SMALL.replace(heads=heads, depth=2), 5, 36)
+@pytest.mark.parametrize("config", [SMALL.replace(heads="paper"), SMALL, RESNET], ids=["paper", "pooled", "resnet"])
+def test_every_layer_affects_the_output(config):
+    network = Network(config.replace(depth=2), 5, 36)
     weights, predict = unsettled(network), jax.jit(network.predict)
     before = predict(weights, planes(5))
     idle = []
@@ -52,17 +54,19 @@ def test_every_layer_affects_the_output(heads):
     assert idle == []
 
 
-def test_pooled_weights_fit_any_board():
-    weights = Network(SMALL, 9, 36).shapes()
+@each_network
+def test_pooled_weights_fit_any_board(config):
+    weights = Network(config, 9, 36).shapes()
     for size in (5, 6, 19):
-        prediction = jax.eval_shape(Network(SMALL, size, 36).predict, weights, planes(size))
+        prediction = jax.eval_shape(Network(config, size, 36).predict, weights, planes(size))
         assert prediction.logits.shape == (4, size**2 + 1)
         assert prediction.ownership.shape == (4, size**2)
         assert prediction.value.shape == prediction.score.shape == (4,)
 
 
-def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients():
-    plain = Network(SMALL, 7, 36)
+@each_network
+def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients(config):
+    plain = Network(config, 7, 36)
     weights = unsettled(plain)
 
     def everything(network):

@@ -20,13 +20,15 @@ from tibgo_jax.rules import symmetries
 from tibgo_jax.rules.coordinates import BLACK
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
-from tibgo_jax.training import learner, replay, selfplay
-from tibgo_jax.training.config import LearnerConfig, SelfPlayConfig
+from tibgo_jax.training import examples, learner, optimizers, replay, selfplay
+from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
 from tibgo_jax.training.iteration import Program
 from tibgo_jax.training.losses import losses
 
 GAME = Game(Rules.tibetan(5, max_moves=30))
 BOARDS, MOVES, WINDOW = 3, 7, 10
+REPLAY = ReplayConfig(moves_per_board=WINDOW)
+sample = jax.jit(examples.sample, static_argnums=(0, 3, 4))
 
 
 def flat(key, states):
@@ -40,9 +42,8 @@ def history():
     play_round = jax.jit(
         functools.partial(selfplay.play, GAME, flat, config=config, search_config=SearchConfig(simulations=2))
     )
-    now = selfplay.SelfPlay(
-        jax.vmap(GAME.init, axis_size=BOARDS)(), replay.empty(GAME, BOARDS, WINDOW), selfplay.Tally.zero()
-    )
+    ring = replay.empty(GAME, config, REPLAY)
+    now = selfplay.SelfPlay(jax.vmap(GAME.init, axis_size=BOARDS)(), ring, selfplay.Tally.zero())
     return [now := jax.device_get(play_round(jax.random.key(round_), now)) for round_ in range(20)]
 
 
@@ -94,7 +95,7 @@ def test_every_position_waits_for_its_game_and_gets_its_result_under_every_symme
                     example = (*inputs, end.score() * state.to_play, tuple(owners))
                     expected.setdefault(example, set()).add((board, number, symmetry))
 
-    drawn = jax.device_get(jax.jit(replay.sample, static_argnums=(0, 3))(GAME, ring, jax.random.key(0), 12_000))
+    drawn = jax.device_get(sample(GAME, ring, jax.random.key(0), 12_000, REPLAY))
     np.testing.assert_array_equal(drawn.value, np.sign(drawn.score))
     seen = set()
     for *inputs, score, owners in zip(
@@ -142,7 +143,7 @@ def test_self_play_passes_only_once_dead_stones_at_the_border_are_taken():
 
 
 def test_losses_by_hand():
-    batch = replay.Batch(
+    batch = examples.Batch(
         planes=None,
         legal=jnp.array([[True, False, True]]),
         policy=jnp.array([[1.0, 0, 0]]),
@@ -156,17 +157,18 @@ def test_losses_by_hand():
 
 
 def test_the_schedule_has_its_own_horizon():
-    rate = learner.schedule(LearnerConfig(learning_rate=1, warmup_updates=9, decay_updates=100, final_rate_share=0.2))
+    rate = optimizers.schedule(
+        LearnerConfig(learning_rate=1, warmup_updates=9, decay_updates=100, final_rate_share=0.2)
+    )
     assert [float(rate(update)) for update in (0, 9, 59, 109, 10**6)] == pytest.approx([0.1, 1, 0.6, 0.2, 0.2])
 
 
-def test_the_learner_fits_a_batch(history):
-    network, config = (
-        Network(load_config(TINY).network.replace(width=8), 5, 36),
-        LearnerConfig(learning_rate=0.02),
-    )
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_the_learner_fits_a_batch(history, optimizer):
+    network = Network(load_config(TINY).network.replace(width=8), 5, 36)
+    config = LearnerConfig(learning_rate=0.02, optimizer=optimizer)
     batch, weights = (
-        replay.sample(GAME, jax.device_put(history[-1].replay), jax.random.key(0), 16),
+        sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY),
         network.init(0),
     )
     start = learner.start(weights, config)
@@ -179,7 +181,7 @@ def test_the_learner_fits_a_batch(history):
 @pytest.mark.parametrize("batch_last", [False, True])
 def test_four_devices_give_the_gradient_of_one(history, batch_last):
     config = load_config(TINY)
-    batch = replay.sample(GAME, jax.device_put(history[-1].replay), jax.random.key(0), 16)
+    batch = sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
     plain, network = (Network(config.network, 5, 36, fast) for fast in (False, batch_last))
     weights = plain.init(0)
     one = jax.jit(lambda: learner.gradient(plain, weights, batch, config.learner))()

@@ -40,10 +40,16 @@ def detect_hardware(cpu_shards: int | None = None) -> str:
     return backend if (backend := jax.default_backend()) in ("cpu", "tpu") else "gpu"
 
 
-def train(config: Config | PathLike, run_dir: PathLike, *, init_from: PathLike | None = None) -> list[Metrics]:
+def train(
+    config: Config | PathLike,
+    run_dir: PathLike,
+    *,
+    init_from: PathLike | None = None,
+    learn_from: PathLike | None = None,
+) -> list[Metrics]:
     """Starts or resumes a run, showing its progress. Returns all its metrics, one dict an iteration."""
     resolved = config if isinstance(config, Config) else load_config(config)
-    launch = plan(resolved, run_dir, None if init_from is None else os.fspath(init_from))
+    launch = plan(resolved, run_dir, *(None if path is None else os.fspath(path) for path in (init_from, learn_from)))
     run_launch(launch)
     return read_metrics(launch.folder.path)
 

@@ -57,6 +57,8 @@ class Config(Settings):
                 f"replay.moves_per_board ({self.replay.moves_per_board}) must be at least selfplay.moves "
                 f"({self.selfplay.moves}), or positions would be dropped before they are learned from"
             )
+        if self.network.heads == "paper" and (self.search.score_share or self.selfplay.settled_doubt):
+            raise ValueError("`paper` heads predict no score: set search.score_share and selfplay.settled_doubt to 0")
         self.check_shards(self.hardware.devices or 1)
         return self
 

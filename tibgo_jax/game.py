@@ -6,12 +6,14 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
-from tibgo_jax.errors import UserError
-from tibgo_jax.features import planes
+from tibgo_jax.errors import UserError, suggest
+from tibgo_jax.features import knowledge, planes
 from tibgo_jax.rules import moves, scoring
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK, WHITE
 from tibgo_jax.rules.state import State
+
+_PLANE_SETS = {"rules": planes, "knowledge": knowledge}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +21,15 @@ class Game:
     """Pure functions of one board, for `jax.jit` and `jax.vmap`. Colours are +1 Black, -1 White."""
 
     rules: Rules
+    planes: str = "rules"  # the set that `observe` gives: "rules" or "knowledge"
+
+    def __post_init__(self) -> None:
+        if self.planes not in _PLANE_SETS:
+            raise UserError(f"no set of planes named {self.planes!r}: {suggest(str(self.planes), _PLANE_SETS)}")
+
+    @property
+    def plane_names(self) -> tuple[str, ...]:
+        return _PLANE_SETS[self.planes].PLANE_NAMES
 
     def init(self) -> State:
         return moves.set_up(self.rules.starting_stones, self.rules.first_colour)
@@ -48,8 +59,8 @@ class Game:
         return state.stones.reshape(*state.stones.shape[:-1], self.rules.size, self.rules.size)
 
     def observe(self, state: State) -> jax.Array:
-        """bool[size, size, 36], from the mover's side."""
-        return planes.observe(state)
+        """bool[size, size, len(plane_names)], from the mover's side."""
+        return _PLANE_SETS[self.planes].observe(state)
 
     def to_play(self, state: State) -> jax.Array:
         return state.to_play

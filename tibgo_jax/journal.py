@@ -17,7 +17,11 @@ class Journal:
     def __init__(self, launch: Launch, program: Program, iteration: int) -> None:
         """Takes the folder back to `iteration`, from which the run goes on."""
         self._launch, self._program, self._device = launch, program, devices.describe(program.mesh)
-        launch.folder.record_start(launch.config, iteration, self._device, launch.init_from)
+        origins = {
+            "init_from": launch.init_from,
+            "learn_from": str(launch.learn_from.path) if launch.learn_from else None,
+        }
+        launch.folder.record_start(launch.config, iteration, self._device, origins)
         launch.folder.drop_models_after(iteration)
         self._log = MetricsLog(launch.folder.path, iteration)
 

@@ -19,11 +19,14 @@ class Launch:
     opponent: PlayerSpec
     init_from: str | None
     initial_model: Model | None
+    learn_from: RunFolder | None
     began: float = dataclasses.field(default_factory=time.monotonic)  # `minutes` counts from here
     profile: bool = False
 
 
-def plan(config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None) -> Launch:
+def plan(
+    config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None, learn_from: str | None = None
+) -> Launch:
     folder = RunFolder(Path(run_dir).expanduser())
     folder.check_accepts(config)
     try:
@@ -32,16 +35,25 @@ def plan(config: Config, run_dir: str | os.PathLike[str], init_from: str | None 
     except UserError as error:
         raise UserError(f"match.opponent: {error}") from None
     # A run that has saved goes on from its own weights, so the same command resumes it.
-    init_from = None if folder.has_checkpoint() else init_from
+    if folder.has_checkpoint():
+        return Launch(config, folder, opponent, None, None, None)
     model = _initial_model(init_from, config) if init_from else None
-    return Launch(config, folder, opponent, init_from, model)
+    return Launch(config, folder, opponent, init_from, model, _teacher(learn_from, config) if learn_from else None)
 
 
 def _initial_model(name: str, config: Config) -> Model:
     model = read_model(find_model(name))
     unlike = [f"network.{key}={old}" for key, old, _ in differences(model.network, config.network)]
-    if config.network.heads == "paper" and model.rules.size != config.rules.size:
-        unlike.append(f"rules.size={model.rules.size}")
     if unlike:
         raise UserError(f"{name} is another network than this config's: add --set {' --set '.join(unlike)}")
     return model
+
+
+def _teacher(name: str, config: Config) -> RunFolder:
+    folder = RunFolder(Path(os.path.expanduser(name)))
+    theirs = folder.config()
+    if theirs is None or not folder.has_checkpoint():
+        raise UserError(f"--learn-from takes a run with a checkpoint, which holds its games, and {name} is none")
+    if unlike := [key for key, _, _ in differences(theirs.rules, config.rules, "rules.")]:
+        raise UserError(f"the games of {name} are under other rules: they differ in {', '.join(unlike)}")
+    return folder

@@ -29,6 +29,13 @@ class Compiled:
 
 
 @dataclasses.dataclass(frozen=True)
+class Studied:
+    updates: int
+    total: int
+    loss: float
+
+
+@dataclasses.dataclass(frozen=True)
 class Iterated:
     metrics: Metrics
     seconds_left: float  # infinite for a run without a limit
@@ -41,4 +48,4 @@ class Finished:
     reason: str  # "complete", "time" or "interrupted"
 
 
-Report = Started | Note | Compiled | Iterated | Finished
+Report = Started | Note | Compiled | Studied | Iterated | Finished

@@ -8,11 +8,11 @@ from typing import Any
 
 import jax
 
+from tibgo_jax import study
 from tibgo_jax.errors import UserError
 from tibgo_jax.hardware import cluster, devices
 from tibgo_jax.journal import Journal
 from tibgo_jax.launch import Launch
-from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.training import sizing
@@ -27,9 +27,9 @@ def train(launch: Launch, should_stop: Callable[[], bool]) -> Generator[Report, 
     config, folder = launch.config, launch.folder
     mesh = devices.board_mesh(sizing.shards_per_process(config))
     program = Program(config, mesh, devices.platform_of(mesh))
-    model = launch.initial_model
-    weights = checked_weights(program.network, model.params, model.batch_stats) if model else None
+    weights = study.initial_weights(launch, program)
     sizing.check_memory(program)
+    games = study.read_games(launch.learn_from, program) if launch.learn_from else None
 
     with folder.locked() if cluster.is_leader() else contextlib.nullcontext():
         folder.check_accepts(config)
@@ -48,6 +48,9 @@ def train(launch: Launch, should_stop: Callable[[], bool]) -> Generator[Report, 
         began = time.monotonic()
         iterate = program.iterate.lower(program.blank_state).compile()
         yield Compiled(time.monotonic() - began, sizing.check_memory(program, iterate))
+        if games is not None and state is None:
+            weights = yield from study.study(program, weights, games, should_stop)
+        del games  # their memory is self-play's from here on
         run = _Run(launch, program, checkpoints, state or program.new_state(weights))
         try:
             yield from run.go(iterate, should_stop)
@@ -72,7 +75,7 @@ class _Run:
         while reason is None:
             measures, seconds = self._advance(iterate)
             if self.journal:
-                weights, selfplay = self.state.learner.weights, self.config.selfplay
+                weights, selfplay = self.state.learner.playing, self.config.selfplay
                 metrics = self.journal.add_iteration(self.iteration, measures, seconds, weights)
                 # The first iteration also warms the replay up, so scale it to a usual one.
                 usual = selfplay.boards * selfplay.moves * seconds / int(measures.tally.positions)
@@ -118,6 +121,6 @@ class _Run:
     def _save(self) -> None:
         # The model first: resuming drops one that is ahead of the checkpoint, but makes no missing one.
         if self.journal:
-            self.journal.add_model(self.state.learner.weights)
+            self.journal.add_model(self.state.learner.playing)
         self.checkpoints.save(self.iteration, self.state)
         self.saved_iteration, self.saved_at = self.iteration, time.monotonic()

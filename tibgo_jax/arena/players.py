@@ -11,7 +11,6 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tibgo_jax.arena.specs import SearchSpec
-from tibgo_jax.features.planes import PLANE_NAMES
 from tibgo_jax.formats.record import Move
 from tibgo_jax.game import Game
 from tibgo_jax.hardware import compiler
@@ -76,7 +75,7 @@ _random_actions = jax.jit(evaluators.random_actions)
 class Searcher:
     """The static half of a searching player. Players that differ only in weights compile once."""
 
-    game: Game
+    game: Game  # with the network's planes
     network: Network | None  # None: random playouts
     config: SearchConfig
     mesh: Mesh
@@ -85,7 +84,8 @@ class Searcher:
         if self.network is None:
             evaluate = evaluators.rollout_evaluator(self.game)
         else:
-            evaluate = evaluators.network_evaluator(self.game, functools.partial(self.network.predict, weights))
+            predict = functools.partial(self.network.predict, weights)
+            evaluate = evaluators.network_evaluator(self.game, predict, random_symmetry=self.config.random_symmetry)
         return search(self.game, evaluate, key, states, self.config, budget=budget)
 
 
@@ -99,7 +99,8 @@ class SearchPlayer(_OnDevice):
         if spec.model is None:
             return cls(spec.name, Searcher(game, None, spec.search, mesh), None)
         batch_last = HardwareConfig().uses_batch_last(platform_of(mesh))
-        network = Network(spec.model.network, game.rules.size, len(PLANE_NAMES), batch_last)
+        game = Game(game.rules, spec.model.network.planes)
+        network = Network(spec.model.network, game.rules.size, len(game.plane_names), batch_last)
         weights = checked_weights(network, spec.model.params, spec.model.batch_stats)
         return cls(spec.name, Searcher(game, network, spec.search, mesh), weights)
 

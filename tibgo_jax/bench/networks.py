@@ -13,7 +13,7 @@ from tibgo_jax.hardware.devices import AXIS
 from tibgo_jax.networks.network import Network
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training.config import LearnerConfig
-from tibgo_jax.training.replay import Batch
+from tibgo_jax.training.examples import Batch
 
 _REPEATS = 4  # in one run: self-play and learning also loop on the device, and pay for one call
 

@@ -17,7 +17,7 @@ from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import MASKED, Evaluation, network_evaluator
 from tibgo_jax.search.policies import search
 from tibgo_jax.training import replay, selfplay
-from tibgo_jax.training.config import SelfPlayConfig
+from tibgo_jax.training.config import ReplayConfig, SelfPlayConfig
 
 
 def free_search(bench: Bench, size: int, boards: int, config: SearchConfig) -> Workload:
@@ -40,7 +40,7 @@ def free_search(bench: Bench, size: int, boards: int, config: SearchConfig) -> W
 
 def ours(bench: Bench, network: Network, boards: int, config: SearchConfig) -> Workload:
     """Network evaluations inside self-play, with the rules, the search and the replay buffer round them."""
-    game, moves = Game(Rules.tibetan(network.size)), SelfPlayConfig(boards=boards, moves=1)
+    game, moves = Game(Rules.tibetan(network.size), network.config.planes), SelfPlayConfig(boards=boards, moves=1)
 
     def run(weights: Any, by_board: Any) -> Any:
         key, play_key = jax.random.split(by_board[0][0])
@@ -49,7 +49,7 @@ def ours(bench: Bench, network: Network, boards: int, config: SearchConfig) -> W
         after = selfplay.play(game, evaluate, play_key, start, config=moves, search_config=config)
         return (key[None], after.states, after.replay), None
 
-    by_board = keys(bench), repeat(game.init(), boards), replay.empty(game, boards, 32)
+    by_board = keys(bench), repeat(game.init(), boards), replay.empty(game, moves, ReplayConfig(moves_per_board=32))
     units = boards * (config.simulations + 1)
     return bench.workload("tibgo-jax", units, run, network.init(0), by_board, stock=not network.batch_last)
 

@@ -8,7 +8,7 @@ from typing import Any
 from tibgo_jax.bench import networks, rules, selfplay
 from tibgo_jax.bench.timing import Bench
 from tibgo_jax.config import load_config
-from tibgo_jax.features.planes import PLANE_NAMES
+from tibgo_jax.game import Game
 from tibgo_jax.hardware import memory
 from tibgo_jax.networks.network import Network
 from tibgo_jax.search.config import SearchConfig
@@ -20,10 +20,11 @@ def has_pgx() -> bool:
     return importlib.util.find_spec("pgx") is not None
 
 
-def _network(bench: Bench, config: str) -> Network:
+def _network(bench: Bench, name: str) -> Network:
     """In the form and the precision that training uses on this platform."""
-    is_cpu = bench.platform == "cpu"
-    return Network(load_config(config).network, 9, len(PLANE_NAMES), is_cpu, "float32" if is_cpu else "bfloat16")
+    config, is_cpu = load_config(name), bench.platform == "cpu"
+    planes = len(Game(config.rules, config.network.planes).plane_names)
+    return Network(config.network, config.rules.size, planes, is_cpu, "float32" if is_cpu else "bfloat16")
 
 
 def _other_form(network: Network) -> Network:

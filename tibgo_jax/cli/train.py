@@ -37,6 +37,10 @@ def command(
         str | None,
         typer.Option(metavar="MODEL", help="Start a new run from a model file's or run's weights."),
     ] = None,
+    learn_from: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Have a new run's network learn from another run's games first."),
+    ] = None,
     profile: Annotated[bool, typer.Option("--profile", help="Write a JAX trace of one iteration.")] = False,
     coordinator: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Many hosts: the address of process 0.")
@@ -58,11 +62,11 @@ def command(
     cluster = Cluster.parse({"coordinator": coordinator, "processes": processes, "process_id": process_id})
 
     def launch_of(name: str) -> Launch:
-        return plan(load_config(name, changes), run_dir or Path("runs", Path(name).stem), init_from)
+        return plan(load_config(name, changes), run_dir or Path("runs", Path(name).stem), init_from, learn_from)
 
     launch: Launch | None
     if config is None and run_dir and (saved := RunFolder(run_dir.expanduser()).config()):
-        launch = plan(with_overrides(saved.model_dump(), changes), run_dir, init_from)
+        launch = plan(with_overrides(saved.model_dump(), changes), run_dir, init_from, learn_from)
     else:
         launch = launch_of(config) if config else None
     cpu_shards = launch.config.hardware.devices if launch else _check_for_any_hardware(changes)

@@ -1,13 +1,12 @@
 """From trunk features to predictions."""
 
-import functools
-
 import jax
 import jax.numpy as jnp
 from flax import nnx, struct
-from jax import lax
 
+from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.layers import Layers
+from tibgo_jax.networks.pooling import mean_and_peak
 
 POOLED_WIDTH = 64
 
@@ -19,6 +18,7 @@ class Prediction(struct.PyTreeNode):
     value: jax.Array  # [B], in (-1, 1)
     score: jax.Array | None = None  # [B], the final lead in points
     ownership: jax.Array | None = None  # [B, P], logits that the mover will own a point
+    reply: jax.Array | None = None  # [B, P + 1], logits of the opponent's next move
 
 
 class PaperHeads(nnx.Module):
@@ -40,42 +40,31 @@ class PaperHeads(nnx.Module):
 class PooledHeads(nnx.Module):
     """Convolutions and global pooling only, so the same weights fit every board."""
 
-    def __init__(self, make: Layers, width: int) -> None:
-        self.norm, self.points = make.norm(width), make.conv(width, 2, 3)
+    def __init__(self, make: Layers, width: int, *, reply: bool) -> None:
+        self.norm, self.points = make.norm(width), make.conv(width, 2 + reply, 3)
         self.hidden = make.linear(2 * width, POOLED_WIDTH)
-        self.summary = make.linear(POOLED_WIDTH, 3)
+        self.summary = make.linear(POOLED_WIDTH, 3 + reply)
         self.layout = make.layout
 
     def __call__(self, x: jax.Array) -> Prediction:
         layout = self.layout
         x = layout.pin(nnx.relu(self.norm(x)))
-        points, ownership = _flat_planes(layout.restore(self.points(x)))
-        pools = [layout.pin(x.mean(layout.board, keepdims=True)), layout.pin(_peak(x, layout.board))]
-        pooled = layout.restore(jnp.concatenate(pools, layout.channel))[:, 0, 0]
-        passing, value, lead = self.summary(nnx.relu(self.hidden(pooled))).T
+        points, ownership, *reply = _flat_planes(layout.restore(self.points(x)))
+        pooled = layout.restore(mean_and_peak(x, layout))[:, 0, 0]
+        passing, value, lead, *reply_passing = self.summary(nnx.relu(self.hidden(pooled))).T
         return Prediction(
-            logits=jnp.concatenate([points, passing[:, None]], -1),
+            logits=jnp.column_stack([points, passing]),
             value=jnp.tanh(value),
             score=lead * points.shape[-1],  # learned as a share of the board
             ownership=ownership,
+            reply=jnp.column_stack(reply + reply_passing) if reply else None,
         )
 
 
-@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
-def _peak(x: jax.Array, board: tuple[int, int]) -> jax.Array:
-    return x.max(board, keepdims=True)
-
-
-@_peak.defjvp
-def _peak_jvp(
-    board: tuple[int, int], primals: tuple[jax.Array], tangents: tuple[jax.Array]
-) -> tuple[jax.Array, jax.Array]:
-    # JAX's own rule divides by the number of entries equal to the maximum. Where XLA computes `x`
-    # twice and rounds differently, that number is 0. An index does not depend on equality.
-    (x,), (dx,), (row, column) = primals, tangents, board
-    points = lax.collapse(x, row, column + 1)
-    is_peak = jax.nn.one_hot(points.argmax(row), points.shape[row], axis=row, dtype=x.dtype).reshape(x.shape)
-    return _peak(x, board), jnp.sum(dx * is_peak, board, keepdims=True)
+def make_heads(make: Layers, config: NetworkConfig, size: int) -> PaperHeads | PooledHeads:
+    if config.heads == "paper":
+        return PaperHeads(make, config.width, size)
+    return PooledHeads(make, config.width, reply=config.predicts_reply)
 
 
 def _flat_planes(x: jax.Array) -> tuple[jax.Array, ...]:

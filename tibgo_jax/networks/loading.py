@@ -1,12 +1,16 @@
-"""Checking that weights from a file fit the network that is to use them."""
+"""Fitting weights from a file to the network that is to use them."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+import jax
 import numpy as np
 
 from tibgo_jax.errors import UserError
 from tibgo_jax.networks.network import Network, Weights
+
+_PAPER_VALUE = "heads.value.kernel"
 
 
 def checked_weights(network: Network, params: Mapping[str, Any], batch_stats: Mapping[str, Any]) -> Weights:
@@ -23,3 +27,16 @@ def checked_weights(network: Network, params: Mapping[str, Any], batch_stats: Ma
             if not np.isfinite(given[name]).all():
                 raise UserError(f"the weights '{name}' are not finite")
     return Weights(dict(params), dict(batch_stats))
+
+
+def transferred_weights(
+    network: Network, params: Mapping[str, Any], batch_stats: Mapping[str, Any], trained_size: int
+) -> Weights:
+    """Weights from any board size. Only the `paper` value head depends on it, and its board is stretched."""
+    weights = checked_weights(dataclasses.replace(network, size=trained_size), params, batch_stats)
+    if network.config.heads != "paper" or trained_size == network.size:
+        return weights
+    board = weights.params[_PAPER_VALUE].reshape(trained_size, trained_size, -1)
+    stretched = jax.image.resize(board, (network.size, network.size, board.shape[-1]), "linear")
+    kernel = stretched.reshape(-1, 1) * (trained_size / network.size) ** 2  # it sums over the points
+    return weights.replace(params=weights.params | {_PAPER_VALUE: kernel})

@@ -14,9 +14,11 @@ from jax import lax
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
+from tibgo_jax.networks.resnet import ResNet
 from tibgo_jax.networks.tinynet import TibetanGoTinyNet
 
 Arrays = dict[str, jax.Array]  # by path, such as "stem.first.kernel"
+_ZOO = {"tinynet": TibetanGoTinyNet, "resnet": ResNet}
 _NARROW = 3000  # features of one position: up to this many, 64 positions fit a core's cache
 
 
@@ -77,7 +79,7 @@ class Network:
     ) -> nnx.Module:
         layout = BATCH_LAST if self.batch_last else CHANNELS_LAST
         make = Layers(rngs, kernel_init, layout, jnp.dtype(self.precision), training, mesh_axis)
-        return TibetanGoTinyNet(make, self.config, self.size, self.planes)
+        return _ZOO[self.config.name](make, self.config, self.size, self.planes)
 
     def _module(self, weights: Weights, training: bool, mesh_axis: str | None) -> Any:
         graph, blank = _skeleton(self, training, mesh_axis)

@@ -7,7 +7,7 @@ from flax import nnx
 from tibgo_jax.networks import blocks
 from tibgo_jax.networks.capsules import capsule_bridge
 from tibgo_jax.networks.config import NetworkConfig
-from tibgo_jax.networks.heads import PaperHeads, PooledHeads, Prediction
+from tibgo_jax.networks.heads import Prediction, make_heads
 from tibgo_jax.networks.layers import Layers
 
 
@@ -20,7 +20,7 @@ class TibetanGoTinyNet(nnx.Module):
         self.capsules = capsule_bridge(make, width, config.capsules)
         self.skips = nnx.List(blocks.SqueezeExcitation(make, width) for _ in levels)
         self.decoder = nnx.List(blocks.GhostBottleneck(make, 2 * width, width, attention=False) for _ in levels)
-        self.heads = PaperHeads(make, width, size) if config.heads == "paper" else PooledHeads(make, width)
+        self.heads = make_heads(make, config, size)
         self.layout, self.dtype = make.layout, make.dtype
 
     def __call__(self, planes: jax.Array) -> Prediction:

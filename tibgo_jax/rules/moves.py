@@ -59,17 +59,17 @@ def eyes(state: State) -> jax.Array:
 
 def touches(points: jax.Array) -> jax.Array:
     """bool[P]: the points next to any of the given ones."""
-    return functools.reduce(operator.or_, _around(points))
+    return functools.reduce(operator.or_, around(points))
 
 
-def _around(values: jax.Array) -> list[jax.Array]:
-    """Whether the point above, below, left and right of each is true. Beyond the edge none is."""
+def around(values: jax.Array) -> list[jax.Array]:
+    """The values of the points above, below, left and right of each. Beyond the edge they are 0, or false."""
     size = math.isqrt(len(values))
     column = np.arange(size**2) % size
     # The barrier has XLA pad once; fused into each read, the padding is a branch at every point.
     padded = lax.optimization_barrier(jnp.pad(values, size))
     up, down, left, right = (padded[size + by : size + by + size**2] for by in (-size, size, -1, 1))
-    return [up, down, left & (column > 0), right & (column < size - 1)]
+    return [up, down, left * (column > 0), right * (column < size - 1)]
 
 
 def _gives_liberty(state: State) -> jax.Array:
@@ -116,7 +116,7 @@ def _play(rules: Rules, state: State, action: jax.Array) -> State:
 def _find_atari(stones: jax.Array, chains: jax.Array) -> jax.Array:
     """A chain is in atari when its first liberty is also its last."""
     points, size = len(stones), math.isqrt(len(stones))
-    empty_around = _around(stones == 0)
+    empty_around = around(stones == 0)
 
     def highest_liberty(numbers: np.ndarray) -> jax.Array:
         numbers_around = (np.roll(numbers, by) for by in (size, -size, 1, -1))

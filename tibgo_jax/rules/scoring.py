@@ -1,6 +1,7 @@
 """The score of a position, with its breakdown and who owns each point."""
 
 import functools
+import math
 import operator
 
 import jax
@@ -29,10 +30,7 @@ class Score(struct.PyTreeNode):
 
 def score(rules: Rules, stones: jax.Array) -> Score:
     """Scores `stones`, int8[P], as they stand: none is taken for dead."""
-    board = stones.reshape(rules.size, rules.size)
-    own = bitboards.pack(jnp.stack([board > 0, board < 0]))
-    reach = bitboards.flood(own, within=~own[::-1] & jnp.uint32(2**rules.size - 1))
-    area_rows = reach & ~reach[::-1]
+    own, area_rows = _stones_and_areas(stones)
     owned = bitboards.unpack(area_rows)
 
     def owns_all(points: list[int]) -> jax.Array:
@@ -56,8 +54,13 @@ def score(rules: Rules, stones: jax.Array) -> Score:
         groups=groups,
         group_tax=group_tax,
         komi=jnp.float32(rules.komi),
-        ownership=owned[0].astype(jnp.int8) - owned[1].astype(jnp.int8),
+        ownership=_colours(area_rows),
     )
+
+
+def ownership(stones: jax.Array) -> jax.Array:
+    """A score's `ownership`, without the rest."""
+    return _colours(_stones_and_areas(stones)[1])
 
 
 def final_score(rules: Rules, state: State) -> Score:
@@ -69,6 +72,20 @@ def outcome(rules: Rules, state: State) -> jax.Array:
     """float32[]: +1 Black won, -1 White won, 0 drawn or unfinished."""
     on_points = jnp.sign(final_score(rules, state).total)
     return jnp.where(state.is_over, jnp.where(state.forfeited, -state.to_play, on_points), 0)
+
+
+def _stones_and_areas(stones: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Each uint32[2, size]: Black's rows, then White's."""
+    size = math.isqrt(len(stones))
+    board = stones.reshape(size, size)
+    own = bitboards.pack(jnp.stack([board > 0, board < 0]))
+    reach = bitboards.flood(own, within=~own[::-1] & jnp.uint32(2**size - 1))
+    return own, reach & ~reach[::-1]
+
+
+def _colours(rows: jax.Array) -> jax.Array:
+    black, white = bitboards.unpack(rows).astype(jnp.int8)
+    return black - white
 
 
 def _forms(symbol: Symbol, own: jax.Array) -> jax.Array:

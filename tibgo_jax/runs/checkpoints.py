@@ -51,26 +51,35 @@ class Checkpoints:
 
     def restore(self, blank: Tree, warn: Callable[[str], None]) -> Tree | None:
         """The newest sound checkpoint, shaped and sharded like `blank`; None if there is none at all."""
+        state, damaged = self._newest_sound(blank)
+        for path in damaged:
+            warn(f"the checkpoint {path} is damaged; going on from iteration {self.iterations()[-1 - len(damaged)]}")
+        self._tidy(damaged)
+        return state
+
+    def peek(self, blank: Tree) -> Tree:
+        """Like `restore`, for a run that is another trainer's: it changes nothing there."""
+        state, _ = self._newest_sound(blank)
+        if state is None:
+            raise UserError(f"there is no checkpoint in {self._folder}")
+        return state
+
+    def _newest_sound(self, blank: Tree) -> tuple[Tree | None, list[Path]]:
+        """Also returns the damaged ones that are newer."""
         damaged: list[Path] = []
         for iteration in reversed(self.iterations()):
             try:
-                state = self._read(self._path(iteration), blank)
+                return self._read(self._path(iteration), blank), damaged
             except (UserError, MemoryError, jax.errors.JaxRuntimeError):
                 raise
             except Exception:  # Damage surfaces as whatever Orbax, TensorStore or a parser happens to raise.
                 damaged.append(self._path(iteration))
-                continue
-            for path in damaged:
-                warn(f"the checkpoint {path} is damaged; going on from iteration {iteration}")
-            self._tidy(damaged)
-            return state
         if damaged:
             raise UserError(
                 f"every checkpoint in {self._folder} is damaged or unreadable. "
                 f"To go on from the run's weights, start a new run with --init-from {self._folder.parent}"
             )
-        self._tidy([])
-        return None
+        return None, []
 
     def _read(self, path: Path, blank: Tree) -> Tree:
         metadata = self._orbax.metadata(path).custom_metadata or {}

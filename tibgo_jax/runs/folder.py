@@ -128,7 +128,7 @@ class RunFolder:
         finally:
             lock.release()
 
-    def record_start(self, config: Config, iteration: int, device: str, initial_model: str | None) -> None:
+    def record_start(self, config: Config, iteration: int, device: str, origins: dict[str, str | None]) -> None:
         saved = self.config()
         if not self.is_run():
             # First of all, so that whenever this start is killed, the folder is known to be ours.
@@ -143,7 +143,7 @@ class RunFolder:
                 **{name: importlib.metadata.version(name) for name in _LIBRARIES},
             },
             "changes": {key: [str(old), str(new)] for key, old, new in differences(saved or config, config)},
-            "init_from": initial_model,
+            **origins,
         }
         text = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
         write_atomically(self._config, text.encode())

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import safetensors
@@ -17,7 +17,6 @@ from tibgo_jax.runs.files import check_format, write_atomically
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
-PLANES = "rules"  # the one set of input planes there is
 _KEY = "tibgo_jax"
 _GROUPS = ("params", "batch_stats")
 
@@ -36,7 +35,7 @@ def write_model(path: Path, model: Model) -> None:
     header = {
         "format_version": FORMAT_VERSION,
         "rules": model.rules.model_dump(mode="json"),
-        "planes": PLANES,
+        "planes": model.network.planes,
         "network": model.network.model_dump(mode="json"),
         "provenance": model.provenance,
         "crc32": _checksum(tensors),
@@ -61,7 +60,7 @@ def read_model(path: Path) -> Model:
         raise UserError(f"{path} is not a tibgo-jax model file, or is damaged") from None
     if checksum != _checksum(tensors):
         raise UserError(f"{path} is damaged: its weights do not match their checksum")
-    if planes != PLANES:
+    if planes not in get_args(NetworkConfig.model_fields["planes"].annotation):
         raise UserError(f"{path} needs the input planes {planes!r}, which this version lacks")
     params, batch_stats = (
         {name.partition("/")[2]: array for name, array in tensors.items() if name.startswith(f"{group}/")}

@@ -9,7 +9,7 @@ from jax import lax
 
 from tibgo_jax.game import Game
 from tibgo_jax.networks.heads import Prediction
-from tibgo_jax.rules import moves
+from tibgo_jax.rules import moves, symmetries
 from tibgo_jax.rules.state import State
 
 MASKED = -1e9  # the logit of a closed move: finite, so that a softmax stays a number
@@ -18,16 +18,32 @@ MASKED = -1e9  # the logit of a closed move: finite, so that a softmax stays a n
 class Evaluation(struct.PyTreeNode):
     logits: jax.Array  # float32[B, P + 1]
     value: jax.Array  # float32[B]: the mover's expected result, in [-1, 1]
+    score: jax.Array | None = None  # float32[B]: the mover's expected lead
+    ownership: jax.Array | None = None  # float32[B, P]: from +1, surely the mover's, to -1
 
 
 Evaluator = Callable[[jax.Array, State], Evaluation]  # (key, states [B])
 
 
-def network_evaluator(game: Game, predict: Callable[[jax.Array], Prediction]) -> Evaluator:
+def network_evaluator(
+    game: Game, predict: Callable[[jax.Array], Prediction], *, random_symmetry: bool = False
+) -> Evaluator:
+    """With `random_symmetry`, each call shows the network its boards turned or mirrored in another way."""
+
     @jax.jit  # a search calls it at the root and in the tree; this traces the network once
     def evaluate(key: jax.Array, states: State) -> Evaluation:
-        prediction = predict(jax.vmap(game.observe)(states))
-        return Evaluation(prediction.logits, prediction.value)
+        planes, back = jax.vmap(game.observe)(states), None
+        if random_symmetry:
+            view = jax.random.choice(key, symmetries.permutations(game.rules.size))
+            planes = planes.reshape(len(planes), game.rules.points, -1)[:, view[:-1]].reshape(planes.shape)
+            back = jnp.argsort(view)
+
+        def turned_back(values: jax.Array) -> jax.Array:
+            return values if back is None else values[:, back[: values.shape[1]]]
+
+        prediction = predict(planes)
+        ownership = None if prediction.ownership is None else turned_back(jnp.tanh(prediction.ownership / 2))
+        return Evaluation(turned_back(prediction.logits), prediction.value, prediction.score, ownership)
 
     return evaluate
 

@@ -24,6 +24,7 @@ class SearchResult(struct.PyTreeNode):
     visits: jax.Array  # int32[B, P + 1]
     action_values: jax.Array  # float32[B, P + 1]: for the mover, where visited
     prior: jax.Array  # float32[B, P + 1]
+    ownership: jax.Array | None  # float32[B, P]: the evaluator's, at the root
     tree: mctx.Tree | None  # its embeddings are `tree.Node`s; None without simulations
 
 
@@ -44,14 +45,14 @@ def search(
     at least 1, stops after that many simulations without another compilation.
     """
     root_key, key = jax.random.split(key)
-    expander = Expander(game, evaluate, allowed or game.legal, config.moves_per_node)
+    expander = Expander(game, evaluate, allowed or game.legal, config.moves_per_node, config.score_share)
     root = evaluate(root_key, states)
     chex.assert_shape(root.logits, (len(root.value), game.rules.points + 1))
-    root = root.replace(logits=expander.mask(states, root.logits))
+    root = root.replace(logits=expander.mask(states, root.logits), value=expander.worth(root.value, root.score))
+    prior = jax.nn.softmax(root.logits)
     if config.simulations == 0:
-        prior = jax.nn.softmax(root.logits)
-        nothing = jnp.zeros_like(prior)
-        return SearchResult(prior.argmax(-1), prior, root.value, nothing.astype(jnp.int32), nothing, prior, None)
+        visits = jnp.zeros_like(prior, jnp.int32)
+        return SearchResult(prior.argmax(-1), prior, root.value, visits, 0.0 * prior, prior, root.ownership, None)
 
     def loop(first: int, last: int, simulate: Any, start: Any) -> Any:
         return lax.fori_loop(first, last if budget is None else jnp.minimum(last, budget), simulate, start)
@@ -60,7 +61,7 @@ def search(
     action, policy, tree = algorithm(expander, key, states, root, config, explore, loop)
     summary = root_over_all_moves(tree, root.logits).summary()
     visits = summary.visit_counts.astype(jnp.int32)
-    return SearchResult(action, policy, summary.value, visits, summary.qvalues, jax.nn.softmax(root.logits), tree)
+    return SearchResult(action, policy, summary.value, visits, summary.qvalues, prior, root.ownership, tree)
 
 
 def _gumbel(

@@ -5,6 +5,7 @@ An action inside the tree is an index into the node's list.
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable
 
 import jax
@@ -14,6 +15,7 @@ from flax import struct
 from jax import lax
 
 from tibgo_jax.game import Game
+from tibgo_jax.rules.scoring import final_score
 from tibgo_jax.rules.state import State
 from tibgo_jax.search.evaluators import MASKED, Evaluator
 
@@ -31,6 +33,14 @@ class Expander:
     evaluate: Evaluator
     allowed: MoveFilter
     moves_per_node: int | None
+    score_share: float = 0
+
+    def worth(self, result: jax.Array, lead: jax.Array | None) -> jax.Array:
+        """What the search maximizes, in [-1, 1]. The lead's part keeps a decided game worth playing well."""
+        if lead is None or not self.score_share:
+            return result
+        squashed = jnp.arctan(lead / (2 * self.game.rules.size)) / (jnp.pi / 2)
+        return (1 - self.score_share) * result + self.score_share * squashed
 
     def mask(self, states: State, logits: jax.Array) -> jax.Array:
         return jnp.where(jax.vmap(self.allowed)(states), logits, MASKED)
@@ -52,12 +62,13 @@ class Expander:
         evaluation = self.evaluate(key, states)
         node, logits = self.node(states, self.mask(states, evaluation.logits))
         # mctx knows no end of game: the result is paid once, to the mover, and nothing flows past it.
-        result = jax.vmap(self.game.outcome)(states) * parent.state.to_play
+        lead = jax.vmap(functools.partial(final_score, self.game.rules))(states).total * parent.state.to_play
+        result = self.worth(jnp.sign(lead), None if evaluation.score is None else lead)
         return mctx.RecurrentFnOutput(
-            reward=jnp.where(parent.state.is_over, 0.0, result),
+            reward=jnp.where(states.is_over & ~parent.state.is_over, result, 0.0),
             discount=jnp.where(states.is_over, 0.0, -1.0),
             prior_logits=logits,
-            value=jnp.where(states.is_over, 0.0, evaluation.value),
+            value=jnp.where(states.is_over, 0.0, self.worth(evaluation.value, evaluation.score)),
         ), node
 
 

@@ -12,16 +12,15 @@ from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tibgo_jax.config import Config
-from tibgo_jax.features.planes import PLANE_NAMES
 from tibgo_jax.game import Game
 from tibgo_jax.hardware import compiler
 from tibgo_jax.hardware.devices import AXIS
 from tibgo_jax.networks.network import Arrays, Network, Weights
 from tibgo_jax.rules.state import State
 from tibgo_jax.search.evaluators import network_evaluator
+from tibgo_jax.training import examples, selfplay
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training import replay as replays
-from tibgo_jax.training import selfplay
 from tibgo_jax.training.learner import Learner
 from tibgo_jax.training.measures import Measures
 from tibgo_jax.training.replay import Replay
@@ -53,13 +52,13 @@ class Program:
 
     @property
     def game(self) -> Game:
-        return Game(self.config.rules)
+        return Game(self.config.rules, self.config.network.planes)
 
     @property
     def network(self) -> Network:
         config, hardware = self.config, self.config.hardware
         batch_last = hardware.uses_batch_last(self.platform)
-        return Network(config.network, config.rules.size, len(PLANE_NAMES), batch_last, hardware.precision)
+        return Network(config.network, config.rules.size, len(self.game.plane_names), batch_last, hardware.precision)
 
     @functools.cached_property
     def blank_state(self) -> TrainState:
@@ -92,6 +91,18 @@ class Program:
         )
         return compiler.jit(sharded, self.platform, self.mesh.size, donate_argnums=0)
 
+    @functools.cached_property
+    def study(self) -> Any:
+        """Jitted: `(Learner, another run's Replay, int32[] round) -> (Learner, losses)`: an iteration's updates."""
+
+        def study_shard(learner: Learner, replay: Replay, number: jax.Array) -> tuple[Learner, Arrays]:
+            key = jax.random.fold_in(jax.random.key(self.config.seed), number)
+            return self._learn(jax.random.fold_in(key, lax.axis_index(AXIS)), learner, replay)
+
+        specs = _EVERYWHERE, _BY_BOARD, _EVERYWHERE
+        sharded = jax.shard_map(study_shard, mesh=self.mesh, in_specs=specs, out_specs=_EVERYWHERE, check_vma=False)
+        return compiler.jit(sharded, self.platform, self.mesh.size)
+
     def _new_state(self, weights: Weights, key: jax.Array) -> TrainState:
         config, boards = self.config, self.config.selfplay.boards
         return TrainState(
@@ -99,7 +110,7 @@ class Program:
             key=key,
             learner=learning.start(weights, config.learner),
             states=jax.vmap(self.game.init, axis_size=boards)(),
-            replay=replays.empty(self.game, boards, config.replay.moves_per_board),
+            replay=replays.empty(self.game, config.selfplay, config.replay),
         )
 
     def _iterate_shard(self, state: TrainState) -> tuple[TrainState, Measures]:
@@ -117,7 +128,8 @@ class Program:
     def _play(self, key: jax.Array, state: TrainState) -> SelfPlay:
         """One round of self-play; in the first iteration, as many as it takes to warm the replay up."""
         config = self.config
-        evaluate = network_evaluator(self.game, functools.partial(self.network.predict, state.learner.weights))
+        predict = functools.partial(self.network.predict, state.learner.playing)
+        evaluate = network_evaluator(self.game, predict, random_symmetry=config.search.random_symmetry)
 
         def play_round(now: SelfPlay) -> SelfPlay:
             round_key = jax.random.fold_in(key, now.tally.positions)
@@ -136,7 +148,7 @@ class Program:
         config = self.config.learner
 
         def step(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
-            batch = replays.sample(self.game, replay, key, config.batch_size // self.mesh.size)
+            batch = examples.sample(self.game, replay, key, config.batch_size // self.mesh.size, self.config.replay)
             return learning.update(self.network, learner, batch, config, AXIS)
 
         learner, losses = lax.scan(step, learner, jax.random.split(key, config.updates))

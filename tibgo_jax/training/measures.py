@@ -34,6 +34,7 @@ def metrics_of(measures: Measures, iteration: int, seconds: float, last: dict[st
         "seconds": round(last.get("seconds", 0) + seconds, 3),
         "positions_per_second": round(tally.positions / seconds, 1),
         **{name: count / tally.games if tally.games else None for name, count in per_game.items()},
+        "wrong_calls": tally.wrong_calls / tally.checked_calls if tally.checked_calls else None,
         "passes": tally.passes / tally.positions,
         "replay_positions": int(measures.replay_positions),
     }

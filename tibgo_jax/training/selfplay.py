@@ -1,5 +1,6 @@
 """Self-play: every board plays on, and starts afresh when its game ends."""
 
+import dataclasses
 import functools
 
 import jax
@@ -8,11 +9,12 @@ from flax import struct
 from jax import lax
 
 from tibgo_jax.game import Game
-from tibgo_jax.rules import moves, scoring
+from tibgo_jax.rules import moves
 from tibgo_jax.rules.state import State, select
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.search.evaluators import Evaluator
+from tibgo_jax.search.evaluators import Evaluator, choose_uniformly
 from tibgo_jax.search.policies import search
+from tibgo_jax.training import endings
 from tibgo_jax.training import replay as replays
 from tibgo_jax.training.config import SelfPlayConfig
 from tibgo_jax.training.replay import Replay
@@ -27,10 +29,12 @@ class Tally(struct.PyTreeNode):
     game_moves: jax.Array  # the finished games' lengths, summed
     black_wins: jax.Array
     white_wins: jax.Array
+    checked_calls: jax.Array  # games that seemed settled and were played out
+    wrong_calls: jax.Array
 
     @classmethod
     def zero(cls) -> "Tally":
-        return cls(*[jnp.int32(0)] * 6)
+        return cls(*(jnp.int32(0) for _ in dataclasses.fields(cls)))
 
 
 class SelfPlay(struct.PyTreeNode):
@@ -65,21 +69,41 @@ def play(
     fresh, allowed = game.init(), functools.partial(guarded_moves, config)
 
     def move(now: SelfPlay, key: jax.Array) -> tuple[SelfPlay, None]:
-        found = search(game, evaluate, key, now.states, search_config, explore=True, allowed=allowed)
-        after = jax.vmap(game.step)(now.states, found.action)
-        ended, score = after.is_over, jax.vmap(functools.partial(scoring.final_score, game.rules))(after)
-        counts = Tally(
-            positions=jnp.ones_like(ended),
-            passes=found.action == game.rules.points,
-            games=ended,
-            game_moves=ended * after.move_count,
-            black_wins=ended & (score.total > 0),
-            white_wins=ended & (score.total < 0),
+        is_full = now.replay.moves[0] % config.full_search_every == 0  # all boards are in step
+        is_capped = config.full_search_every > 1
+        budget = jnp.where(is_full, search_config.simulations, config.quick_simulations) if is_capped else None
+        search_key, opening_key = jax.random.split(key)
+        found = search(
+            game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed, budget=budget
         )
+        action = _vary_opening(opening_key, now.states, found.action, config)
+        after = jax.vmap(game.step)(now.states, action)
+        end = endings.judge(game.rules, after, found.ownership, now.replay, config)
+        counts = Tally(
+            positions=jnp.ones_like(end.has_ended),
+            passes=action == game.rules.points,
+            games=end.has_ended,
+            game_moves=end.has_ended * after.move_count,
+            black_wins=end.has_ended & (end.score.total > 0),
+            white_wins=end.has_ended & (end.score.total < 0),
+            checked_calls=end.is_checked,
+            wrong_calls=end.is_wrong,
+        )
+        value = jnp.take_along_axis(found.action_values, found.action[:, None], -1)[:, 0]
+        replay = replays.add(now.replay, now.states, found.policy * is_full, value, end.has_ended, end.score)
         return SelfPlay(
-            states=jax.vmap(select, (0, None, 0))(ended, fresh, after),
-            replay=replays.add(now.replay, now.states, found.policy, ended, score),
+            states=jax.vmap(select, (0, None, 0))(end.has_ended, fresh, after),
+            replay=replay.replace(called=end.called),
             tally=jax.tree.map(lambda total, count: total + count.sum(), now.tally, counts),
         ), None
 
     return lax.scan(move, start, jax.random.split(key, config.moves))[0]
+
+
+def _vary_opening(key: jax.Array, states: State, actions: jax.Array, config: SelfPlayConfig) -> jax.Array:
+    if not config.opening_moves:
+        return actions
+    coin_key, move_key = jax.random.split(key)
+    is_random = (states.move_count < config.opening_moves) & jax.random.bernoulli(coin_key, shape=actions.shape)
+    options = jax.vmap(functools.partial(guarded_moves, config))(states)
+    return jnp.where(is_random, choose_uniformly(move_key, options), actions)

@@ -9,7 +9,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from tibgo_jax.arena.specs import BUILT_IN
-from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started
+from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started, Studied
 from tibgo_jax.views import text
 
 _ENDINGS = {"complete": "The run is complete", "time": "Time is up", "interrupted": "Interrupted"}
@@ -38,6 +38,8 @@ def show_training(reports: Iterable[Report]) -> None:
                 case Compiled():
                     memory = f"{filesize.decimal(report.device_bytes)} of device memory"
                     say(f"Compiled in {report.seconds:.0f} s. The run takes {memory}.")
+                case Studied():
+                    say(f"Studying: update {report.updates:,} of {report.total:,}, loss {report.loss:.3f}")
                 case Iterated():
                     if is_live:
                         live.update(_panel(report))

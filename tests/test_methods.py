@@ -1,0 +1,165 @@
+"""The settings that make learning cheaper, each on a case whose answer is known."""
+
+import functools
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from boards import grid, play
+from conftest import TINY
+
+from tibgo_jax import Game, Rules, load_config
+from tibgo_jax.networks.heads import Prediction
+from tibgo_jax.networks.network import Network
+from tibgo_jax.rules.coordinates import BLACK, WHITE, to_vertex
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.search.evaluators import Evaluation, network_evaluator
+from tibgo_jax.search.policies import search
+from tibgo_jax.training import endings, examples, learner, optimizers, replay, selfplay
+from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
+
+GAME = Game(Rules.tibetan(5, komi=0, max_moves=30))
+SETTLED = """
+    . X O . .
+    . X O O .
+    X X X O .
+    . O X O .
+    . . X O O"""
+OWNERS = """
+    X X O O O
+    X X O O O
+    X X X O O
+    X X X O O
+    X X X O O"""
+
+
+def batch(state, copies=1):
+    return jax.tree.map(lambda field: jnp.stack([field] * copies), state)
+
+
+def ring_of(games, config):
+    """One board's games, each a list of Black's search values and then the score. Move n's policy is n + 1."""
+    ring, add = replay.empty(GAME, SelfPlayConfig(boards=1), config), jax.jit(replay.add)
+    score = batch(GAME.breakdown(GAME.init()))
+    for *values, total in games:
+        for index, value in enumerate(values):
+            mover = (WHITE, BLACK)[index % 2]
+            states, policy = batch(GAME.init().replace(to_play=jnp.int8(mover))), jnp.full((1, 26), ring.moves[0] + 1)
+            ended = jnp.array([index == len(values) - 1 and total is not None])
+            ring = add(
+                ring, states, policy, jnp.array([value * mover]), ended, score.replace(total=jnp.array([total or 0.0]))
+            )
+    return ring
+
+
+def targets(games, config):
+    drawn = jax.jit(examples.sample, static_argnums=(0, 3, 4))(
+        GAME, ring_of(games, config), jax.random.key(0), 200, config
+    )
+    rows = zip(drawn.policy[:, 0].tolist(), drawn.value.tolist(), drawn.reply[:, 0].tolist(), strict=True)
+    return {move: (value, reply) for move, value, reply in rows}
+
+
+GAMES = [[0.5, -0.5, 0.25, 7.0], [1.0, 0.5, -3.0], [0.75, None]]
+
+
+def test_value_targets_mix_later_searches_and_replies_stay_within_their_game():
+    assert targets(GAMES, ReplayConfig(moves_per_board=8, value_lambda=0.5)) == {
+        1: (-(0.5 / 2 - 0.5 / 4 + 0.25 / 8 + 1 / 8), 2),
+        2: (-0.5 / 2 + 0.25 / 4 + 1 / 4, 3),
+        3: (-(0.25 / 2 + 1 / 2), 0),
+        4: (-(1 / 2 + 0.5 / 4 - 1 / 4), 5),
+        5: (0.5 / 2 - 1 / 2, 0),
+    }
+
+
+def test_the_window_is_a_share_of_all_finished_positions():
+    assert targets(GAMES, ReplayConfig(moves_per_board=8, window_share=0.5)).keys() == {3, 4, 5}
+
+
+@pytest.mark.parametrize("mover", [BLACK, WHITE])
+def test_a_settled_game_ends_with_the_expected_owners_unless_it_is_played_out(mover):
+    config = SelfPlayConfig(boards=3, settled_doubt=0.1, play_out_every=3)
+    ring, after = replay.empty(GAME, config, ReplayConfig()), batch(GAME.set_up(grid(SETTLED), -mover), 3)
+    ownership = mover * grid(OWNERS).ravel() * jnp.array([[0.99], [0.99], [0.85]])
+    judge = jax.jit(endings.judge, static_argnums=(0, 4))
+    end = judge(GAME.rules, after, ownership, ring, config)
+    assert end.has_ended.tolist() == [False, True, False] and end.called.tolist() == [BLACK, 0, 0]
+    assert end.score.total[1] == 1 and not end.is_checked.any()
+    np.testing.assert_array_equal(end.score.ownership[1], grid(OWNERS))
+
+    # Both pass with the white stone at B2 standing, and White wins.
+    over = after.replace(is_over=jnp.ones(3, bool))
+    end = judge(GAME.rules, over, ownership, ring.replace(called=jnp.int8([BLACK, WHITE, 0])), config)
+    assert end.has_ended.all() and not end.called.any() and (end.score.total < 0).all()
+    assert end.is_checked.tolist() == [True, True, False] and end.is_wrong.tolist() == [True, False, False]
+
+
+def test_a_lead_smaller_than_the_doubt_is_not_called():
+    config = SelfPlayConfig(boards=2, settled_doubt=0.1)
+    ring, after = replay.empty(GAME, config, ReplayConfig()), batch(GAME.set_up(grid(SETTLED), WHITE), 2)
+    end = endings.judge(GAME.rules, after, jnp.full((2, 1), 0.95) * grid(OWNERS).ravel(), ring, config)
+    assert not end.has_ended.any() and not end.called.any()
+
+
+@pytest.mark.parametrize(("share", "move"), [(0, "E1"), (0.3, "B1")])
+def test_the_score_decides_among_moves_that_all_win(share, move):
+    def sure_of_a_win(key, states):
+        logits = jnp.zeros((1, 26)).at[:, 24].set(0.02)
+        return Evaluation(logits, 1.0 * states.to_play, 1.0 * states.to_play * states.stones.sum(-1))
+
+    state = play(GAME, GAME.init(), "A1 A2 pass")
+    config = SearchConfig(simulations=24, candidates=24, moves_per_node=None, score_share=share, rescale_values=False)
+    found = jax.jit(lambda: search(GAME, sure_of_a_win, jax.random.key(0), batch(state), config))()
+    assert to_vertex(int(found.action[0]), 5) == move
+
+
+def test_a_random_symmetry_turns_the_board_and_turns_the_answer_back():
+    def echo(planes):
+        stones = planes[..., 8].reshape(-1, 25) * 1.0
+        return Prediction(jnp.pad(stones, ((0, 0), (0, 1)), constant_values=7), 1.0 * stones.argmax(-1), None, stones)
+
+    states, evaluate = batch(play(GAME, GAME.init(), "B5")), network_evaluator(GAME, echo, random_symmetry=True)
+    found = jax.vmap(evaluate, (0, None))(jax.random.split(jax.random.key(0), 100), states)
+    assert len(np.unique(found.value)) == 8
+    assert (found.logits == np.append(np.arange(25) == 1, 7)).all() and (found.ownership.argmax(-1) == 1).all()
+
+
+def test_quick_moves_teach_no_policy_and_openings_vary():
+    def single_minded(key, states):
+        return Evaluation(jnp.broadcast_to(-100.0 * jnp.arange(26), (64, 26)), jnp.zeros(64))
+
+    config = SelfPlayConfig(boards=64, moves=4, full_search_every=3, opening_moves=1)
+    start = selfplay.SelfPlay(batch(GAME.init(), 64), replay.empty(GAME, config, ReplayConfig()), selfplay.Tally.zero())
+    run = functools.partial(
+        selfplay.play, GAME, single_minded, config=config, search_config=SearchConfig(simulations=4)
+    )
+    end = jax.jit(run)(jax.random.key(0), start)
+    assert end.replay.policy[:, :4].sum(-1).tolist() == [[1, 0, 0, 1]] * 64
+    second, first = end.states.recent_moves[:, 2], end.states.recent_moves[:, 3]
+    assert 16 < np.count_nonzero(first) < 48 and (second <= 1).all()
+
+
+def test_muon_sees_wide_kernels_as_stacked_matrices_and_gives_them_back():
+    config = load_config(TINY, ["network.name=resnet", "network.width=8", "network.depth=2"]).network
+    params = Network(config, 5, 36).init(0).params
+    packed, unpack = optimizers.pack(params, LearnerConfig(optimizer="muon"))
+    assert sorted(stack.shape for stack in packed[1:]) == [(1, 16, 8), (1, 16, 64), (1, 324, 8), (4, 72, 8)]
+    chex.assert_trees_all_equal(unpack(packed), params)
+
+
+def test_the_weights_that_play_are_a_running_average():
+    network = Network(load_config(TINY, ["network.name=resnet"]).network, 5, 36)
+    config, settings = LearnerConfig(averaged_updates=4, learning_rate=0.1), ReplayConfig(moves_per_board=8)
+
+    @jax.jit
+    def update(start, ring):
+        return learner.update(network, start, examples.sample(GAME, ring, jax.random.key(0), 8, settings), config)[0]
+
+    start = learner.start(network.init(0), config)
+    after = update(start, ring_of(GAMES, settings))
+    expected = jax.tree.map(lambda old, new: 0.75 * old + 0.25 * new, start.weights, after.weights)
+    chex.assert_trees_all_close(after.playing, expected, atol=1e-6)
+    assert np.abs(after.playing.params["stem.kernel"] - after.weights.params["stem.kernel"]).max() > 0.05

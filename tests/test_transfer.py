@@ -1,0 +1,55 @@
+"""Starting from what another run has learned."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from conftest import TINY
+from test_runs import contents
+
+from tibgo_jax import load_config
+from tibgo_jax.networks.loading import transferred_weights
+from tibgo_jax.networks.network import Network
+from tibgo_jax.runs.folder import find_model
+from tibgo_jax.runs.models import read_model
+
+RESNET = ["--set", "network={name: resnet, planes: knowledge, width: 8}", "--set", "learner.optimizer=muon"]
+
+
+def test_the_paper_value_head_is_stretched_to_another_board():
+    config = load_config(TINY, ["network.heads=paper"]).network
+    small = Network(config, 5, 36).init(0)
+    top_left = np.zeros((5, 5, 4), "f")
+    top_left[:2, :2, 3] = 1
+    params = small.params | {"heads.value.kernel": top_left.reshape(-1, 1)}
+    large = transferred_weights(Network(config, 10, 36), params, small.batch_stats, trained_size=5).params
+    kernel = np.reshape(large.pop("heads.value.kernel"), (10, 10, 4))
+    assert kernel.sum() == pytest.approx(4) == kernel[:5, :5, 3].sum()
+    assert all(np.array_equal(array, params[name]) for name, array in large.items())
+
+
+def test_a_new_network_first_learns_from_another_runs_games(run_copy, tibgo, tmp_path):
+    (run_copy / "checkpoints" / "7.orbax-checkpoint-tmp").mkdir()  # its trainer is saving
+    before, arguments = contents(run_copy), ["train", TINY, *RESNET, "--set", "learner.study_updates=300"]
+    result = tibgo(*arguments, "--iterations", 1, "--run-dir", tmp_path / "pupil", "--learn-from", run_copy)
+    assert result.status == 0 and "update 300 of 300" in result.out
+    assert contents(run_copy) == before and (run_copy / "checkpoints" / "7.orbax-checkpoint-tmp").exists()
+    assert json.loads((tmp_path / "pupil" / "run.json").read_text())["starts"][0]["learn_from"] == str(run_copy)
+
+    losses = [float(loss) for loss in re.findall(r"Studying: .* loss (\S+)", result.out)]
+    assert losses[-1] < losses[0] - 0.3
+    # Self-play's two updates move a weight by about 0.001, so the rest of the way is the study's.
+    model = read_model(find_model(str(tmp_path / "pupil")))
+    fresh = Network(model.network, 5, 24).init(0).params
+    assert np.abs(model.params["stem.kernel"] - fresh["stem.kernel"]).max() > 0.01
+
+    again = tibgo(*arguments, "--iterations", 2, "--run-dir", tmp_path / "pupil", "--learn-from", run_copy)
+    assert again.status == 0 and "after iteration 1" in again.out and "Studying" not in again.out
+    assert tibgo("eval", f"{tmp_path / 'pupil'},sims=0", f"{run_copy},sims=0", "--games", 2).status == 0
+
+
+def test_games_that_cannot_be_learned_from_are_refused_before_anything_is_written(trained, tibgo, tmp_path):
+    for config, teacher, message in (("smoke", trained, "differ in rules.size"), (TINY, tmp_path, "is none")):
+        result = tibgo("train", config, "--run-dir", tmp_path / "new", "--learn-from", teacher)
+        assert result.status == 2 and message in result.err and not (tmp_path / "new").exists()

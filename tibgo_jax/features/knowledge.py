@@ -1,0 +1,118 @@
+"""The `knowledge` planes: what a player reads off the board, in place of its history. docs/rules.md lists them."""
+
+import functools
+import operator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import lax
+
+from tibgo_jax.rules import coordinates, moves, scoring
+from tibgo_jax.rules.state import State
+
+_LIBERTIES = ("1", "2", "3", "more")
+_CAPTURES = ("1", "2", "more")
+PLANE_NAMES = (
+    *(f"own_liberties_{count}" for count in _LIBERTIES),
+    *(f"opponent_liberties_{count}" for count in _LIBERTIES),
+    *(f"captures_{count}" for count in _CAPTURES),
+    "self_atari",
+    "own_eyes",
+    "opponent_eyes",
+    "own_corners",
+    "opponent_corners",
+    "move_1",
+    "move_2",
+    "pass_1",
+    "banned",
+    "black_to_play",
+    "board",
+    "corners",
+    "centre",
+)
+
+
+class _Chains(struct.PyTreeNode):
+    """Each int16[P], for the chain of the stone at a point; 0 at an empty one."""
+
+    stones: jax.Array
+    liberties: jax.Array
+    liberty_sum: jax.Array  # of the liberties' numbers: given one of two liberties, it names the other
+
+
+def observe(state: State) -> jax.Array:
+    """bool[size, size, 24], from the mover's side."""
+    size, points = state.size, np.arange(state.size**2)
+    side, chains = state.stones * state.to_play, _measure_chains(state)
+    is_legal, captures = moves.legal(state)[:-1], _captures(state, chains)
+    is_corner = np.isin(points, coordinates.corners(size))
+    owner = scoring.ownership(state.stones).ravel() * state.to_play
+    planes = [
+        *(plane & (side > 0) for plane in _one_hot(chains.liberties, len(_LIBERTIES))),
+        *(plane & (side < 0) for plane in _one_hot(chains.liberties, len(_LIBERTIES))),
+        *(plane & is_legal for plane in _one_hot(captures, len(_CAPTURES))),
+        is_legal & (captures == 0) & _leaves_one_liberty(state, chains),
+        moves.eyes(state),
+        moves.eyes(state.replace(to_play=-state.to_play)),
+        is_corner & (owner > 0),
+        is_corner & (owner < 0),
+        points == state.recent_moves[0],
+        points == state.recent_moves[1],
+        state.recent_moves[0] == size**2,
+        state.banned,
+        state.to_play > 0,
+        True,
+        is_corner,
+        np.isin(points, coordinates.centre(size)),
+    ]
+    # Packing a point's planes into a word and unpacking it is faster than stacking them.
+    word = functools.reduce(operator.or_, (jnp.asarray(plane, jnp.uint32) << bit for bit, plane in enumerate(planes)))
+    return lax.optimization_barrier(word).reshape(size, size, 1) & 1 << np.arange(len(planes), dtype=np.uint32) != 0
+
+
+def _one_hot(counts: jax.Array, planes: int) -> list[jax.Array]:
+    return [*(counts == count for count in range(1, planes)), counts >= planes]
+
+
+def _chains_around(state: State) -> list[jax.Array]:
+    """Four int16[P]: one more than the name of each chain beside a point, and 0 for none or a repeat."""
+    names = moves.around(jnp.where(state.stones != 0, state.chains + 1, 0))
+    return [
+        functools.reduce(lambda name, earlier: jnp.where(name == earlier, 0, name), names[:i], name)
+        for i, name in enumerate(names)
+    ]
+
+
+def _measure_chains(state: State) -> _Chains:
+    points, is_empty = np.arange(len(state.stones), dtype=np.int16), state.stones == 0
+    own_name = jnp.where(is_empty, 0, state.chains + 1)
+    names_at_liberties = jnp.stack(_chains_around(state)) * is_empty
+
+    def total(names: jax.Array, amounts: np.ndarray | int) -> jax.Array:
+        sums = jnp.zeros(len(points) + 1, jnp.int16)
+        sums = sums.at[lax.optimization_barrier(names)].add(amounts, mode="promise_in_bounds")
+        return sums.at[own_name].get(mode="promise_in_bounds") * ~is_empty
+
+    return _Chains(total(own_name, 1), total(names_at_liberties, 1), total(names_at_liberties, points))
+
+
+def _captures(state: State, chains: _Chains) -> jax.Array:
+    """int16[P]: the stones that a move on each point would take."""
+    doomed = moves.around(chains.stones * (state.in_atari & (state.stones == -state.to_play)))
+    counts = [stones * (name > 0) for stones, name in zip(doomed, _chains_around(state), strict=True)]
+    return functools.reduce(operator.add, counts)
+
+
+def _leaves_one_liberty(state: State, chains: _Chains) -> jax.Array:
+    """bool[P]: whether the chain of a stone played there would have one liberty, if it captures nothing."""
+    points = np.arange(len(state.stones), dtype=np.int16)
+    is_own = state.stones == state.to_play
+    # Each neighbour brings at most one liberty worth naming: itself, or the other of its chain's two.
+    empty = moves.around(jnp.where(state.stones == 0, points + 1, 0))
+    pairs = moves.around(jnp.where(is_own & (chains.liberties == 2), chains.liberty_sum + 1, 0))
+    brought = [jnp.where(pair > 0, pair - points, point) for point, pair in zip(empty, pairs, strict=True)]
+    highest = functools.reduce(jnp.maximum, brought)
+    are_the_same = functools.reduce(operator.and_, [(each == 0) | (each == highest) for each in brought])
+    return (highest > 0) & are_the_same & ~moves.touches(is_own & (chains.liberties > 2))

@@ -1,0 +1,61 @@
+"""The weights that a new run starts from: a model's, or ones that have studied another run's games."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Generator
+
+import jax
+import numpy as np
+
+from tibgo_jax.errors import UserError
+from tibgo_jax.hardware import cluster
+from tibgo_jax.launch import Launch
+from tibgo_jax.networks.loading import transferred_weights
+from tibgo_jax.networks.network import Weights
+from tibgo_jax.reports import Studied
+from tibgo_jax.runs.checkpoints import Checkpoints
+from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.training.iteration import Program
+from tibgo_jax.training.replay import Replay
+
+_REPORTS = 10
+
+
+def initial_weights(launch: Launch, program: Program) -> Weights | None:
+    model = launch.initial_model
+    return transferred_weights(program.network, model.params, model.batch_stats, model.rules.size) if model else None
+
+
+def read_games(folder: RunFolder, program: Program) -> Replay:
+    """Another run's replay buffer, on this run's devices. That run may be training meanwhile."""
+    theirs, shards = folder.config(), program.mesh.size
+    assert theirs is not None
+    if theirs.selfplay.boards % shards:
+        raise UserError(f"the {theirs.selfplay.boards} boards of {folder.path} do not divide among {shards} devices")
+    blank = dataclasses.replace(program, config=theirs).blank_state
+    replay = Checkpoints(folder.checkpoints, theirs.checkpoints.keep).peek(blank).replay
+    if not jax.jit(lambda each: each.ready.reshape(shards, -1).any(1).all())(replay):
+        raise UserError(f"{folder.path} has finished too few games to learn from on {shards} devices")
+    return replay
+
+
+def study(
+    program: Program, weights: Weights | None, games: Replay, should_stop: Callable[[], bool]
+) -> Generator[Studied, None, Weights]:
+    """`learner.study_updates` on `games`, with a fall of the learning rate of their own."""
+    config = program.config.learner
+    rounds = math.ceil(config.study_updates / config.updates)
+    program = dataclasses.replace(
+        program, config=program.config.replace(learner=config.replace(decay_updates=config.study_updates))
+    )
+    learner = program.new_state(weights).learner
+    for done in range(1, rounds + 1):
+        learner, losses = program.study(learner, games, np.int32(done))
+        loss = float(losses["loss"])
+        if not math.isfinite(loss):
+            raise UserError("the loss on the other run's games is not finite: lower learner.learning_rate")
+        if done % math.ceil(rounds / _REPORTS) == 0 or done == rounds:
+            yield Studied(done * config.updates, rounds * config.updates, loss)
+        if cluster.gather([should_stop()]).any():
+            break
+    return learner.playing

@@ -1,0 +1,71 @@
+"""Drawing positions from the replay buffer, and making their planes and targets."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from tibgo_jax.game import Game
+from tibgo_jax.rules import symmetries
+from tibgo_jax.training.config import ReplayConfig
+from tibgo_jax.training.replay import Replay
+
+_HORIZON = 128  # moves ahead whose search values may enter a target
+
+
+class Batch(struct.PyTreeNode):
+    """Targets are from the mover's side. A policy of all zeros is no target."""
+
+    planes: jax.Array  # bool[N, size, size, planes]
+    legal: jax.Array  # bool[N, P + 1]
+    policy: jax.Array  # float32[N, P + 1]
+    value: jax.Array  # float32[N]: +1 won, -1 lost, 0 drawn; or mixed with the searches' values
+    score: jax.Array  # float32[N]
+    ownership: jax.Array  # float32[N, P]: +1 the mover's, -1 the opponent's
+    reply: jax.Array | None = None  # float32[N, P + 1]: the opponent's policy at the next move
+
+
+def sample(game: Game, replay: Replay, key: jax.Array, count: int, config: ReplayConfig) -> Batch:
+    """Uniform over the window's ready positions, of which there must be one, and over the eight symmetries."""
+    position_key, symmetry_key = jax.random.split(key)
+    finished = replay.moves - replay.waiting
+    recent = jnp.ceil(config.window_share * finished).astype(jnp.int32)
+    ends = jnp.cumsum(jnp.minimum(replay.ready, recent))
+    drawn = jax.random.randint(position_key, (count,), 0, ends[-1])
+    board = jnp.searchsorted(ends, drawn, side="right")
+    move = finished[board] - (ends[board] - drawn)
+    symmetry = jax.random.randint(symmetry_key, (count,), 0, symmetries.SYMMETRIES)
+    return jax.vmap(lambda *where: _example(game, replay, config, *where))(board, move, symmetry)
+
+
+def _example(
+    game: Game, replay: Replay, config: ReplayConfig, board: jax.Array, move: jax.Array, symmetry: jax.Array
+) -> Batch:
+    slot = move % replay.slots
+    state = jax.tree.map(lambda ring: ring[board, slot], replay.states)
+    result = board, replay.game[board, slot] % replay.slots
+    actions = symmetries.permutations(game.rules.size)[symmetry]
+    planes = game.observe(state)
+
+    # This move and the later ones of its game.
+    onward = move + np.arange(_HORIZON)
+    slots = onward % replay.slots
+    in_game = (onward < replay.moves[board]) & (replay.game[board, slots] == replay.game[board, slot])
+    value = jnp.sign(replay.score[result])
+    if replay.value is not None:
+        # TD(λ): each search's value has λ times the weight of the one before, and the result has the rest.
+        shares = (1 - config.value_lambda) * config.value_lambda ** np.arange(len(onward), dtype=np.float32)
+        value += jnp.sum(shares * (replay.value[board, slots] - value), where=in_game)
+
+    def policy(moves_later: int) -> jax.Array:
+        return replay.policy[board, slots[moves_later]][actions].astype(jnp.float32) * in_game[moves_later]
+
+    return Batch(
+        planes=planes.reshape(game.rules.points, -1)[actions[:-1]].reshape(planes.shape),
+        legal=game.legal(state)[actions],
+        policy=policy(0),
+        value=value * state.to_play,
+        score=replay.score[result] * state.to_play,
+        ownership=(replay.ownership[result] * state.to_play)[actions[:-1]].astype(jnp.float32),
+        reply=policy(1),
+    )
