@@ -13,6 +13,7 @@ from jax.sharding import PartitionSpec
 from reference import ReferenceGame
 
 from tibgo_jax import Game, Rules, load_config
+from tibgo_jax.hardware import compiler
 from tibgo_jax.hardware.devices import AXIS, board_mesh
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.network import Network
@@ -215,3 +216,18 @@ def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(p
     assert f"feature_group_count = {program.config.network.width // 2}" in module  # XLA's own depthwise
     for unwanted in ("callback", "infeed", "outfeed", "stablehlo.send", "all_gather"):
         assert unwanted not in module
+
+
+def test_our_compiler_options_leave_every_function_that_training_uses_right():
+    program = Program(load_config("cpu", ["search.algorithm=puct"]), board_mesh(1), "cpu")
+    traced = str(program.iterate.trace(program.blank_state).jaxpr)
+    names = "exp expm1 log log1p logistic tanh sqrt rsqrt cbrt sin cos tan atan asin acos sinh cosh erf erf_inv"
+    used = {name: getattr(jax.lax, name) for name in names.split() if re.search(rf"= {name}\b", traced)}
+    assert {"exp", "tanh", "rsqrt"} <= used.keys()
+
+    def apply_all(x):
+        return {name: function(x) for name, function in used.items()}
+
+    x = np.linspace(0.01, 0.99, 256, dtype="f")
+    ours = compiler.jit(apply_all, "cpu").lower(x).compile({"xla_backend_optimization_level": 3})
+    chex.assert_trees_all_close(ours(x), jax.jit(apply_all)(x), rtol=1e-4)

@@ -11,6 +11,7 @@ import jax
 from tibgo_jax.hardware.devices import cores
 
 _CPU_OPTIONS = {
+    # With this, JAX 0.10 gets `arctan` wrong. A test checks each such function that training uses.
     "xla_cpu_prefer_vector_width": 512,
     # YNNPACK's reductions and transposed matmuls are several times slower than XLA's at our sizes.
     "xla_cpu_experimental_ynn_fusion_type": "",

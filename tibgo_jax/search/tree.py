@@ -39,8 +39,7 @@ class Expander:
         """What the search maximizes, in [-1, 1]. The lead's part keeps a decided game worth playing well."""
         if lead is None or not self.score_share:
             return result
-        squashed = jnp.arctan(lead / (2 * self.game.rules.size)) / (jnp.pi / 2)
-        return (1 - self.score_share) * result + self.score_share * squashed
+        return (1 - self.score_share) * result + self.score_share * lead / (jnp.abs(lead) + 2 * self.game.rules.size)
 
     def mask(self, states: State, logits: jax.Array) -> jax.Array:
         return jnp.where(jax.vmap(self.allowed)(states), logits, MASKED)
