@@ -13,9 +13,10 @@ from conftest import TINY
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.network import Network
+from tibgo_jax.rules import scoring
 from tibgo_jax.rules.coordinates import BLACK, WHITE, to_vertex
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.search.evaluators import Evaluation, network_evaluator
+from tibgo_jax.search.evaluators import Evaluation, expected_lead, network_evaluator
 from tibgo_jax.search.policies import search
 from tibgo_jax.training import endings, examples, learner, optimizers, replay, selfplay
 from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
@@ -114,6 +115,15 @@ def test_the_score_decides_among_moves_that_all_win(share, move):
     config = SearchConfig(simulations=24, candidates=24, moves_per_node=None, score_share=share, rescale_values=False)
     found = jax.jit(lambda: search(GAME, sure_of_a_win, jax.random.key(0), batch(state), config))()
     assert to_vertex(int(found.action[0]), 5) == move
+
+
+@pytest.mark.parametrize("size", [5, 6])
+def test_the_lead_expected_from_sure_owners_is_the_score(size):
+    game, rng = Game(Rules.tibetan(size, group_tax=0, komi=2.5)), np.random.default_rng(0)
+    owners, movers = rng.choice([BLACK, WHITE], (200, size**2)), rng.choice([BLACK, WHITE], 200)
+    scores = jax.jit(jax.vmap(functools.partial(scoring.score, game.rules)))(owners.astype(np.int8))
+    assert scores.corners.any(0).all() and scores.centre.any() == size % 2
+    np.testing.assert_allclose(expected_lead(game.rules, owners * movers[:, None], movers), scores.total * movers)
 
 
 def test_a_random_symmetry_turns_the_board_and_turns_the_answer_back():

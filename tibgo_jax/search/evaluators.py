@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jax import lax
 
 from tibgo_jax.game import Game
 from tibgo_jax.networks.heads import Prediction
-from tibgo_jax.rules import moves, symmetries
+from tibgo_jax.rules import coordinates, moves, symmetries
+from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.state import State
 
 MASKED = -1e9  # the logit of a closed move: finite, so that a softmax stays a number
@@ -43,9 +45,22 @@ def network_evaluator(
 
         prediction = predict(planes)
         ownership = None if prediction.ownership is None else turned_back(jnp.tanh(prediction.ownership / 2))
-        return Evaluation(turned_back(prediction.logits), prediction.value, prediction.score, ownership)
+        score = None if ownership is None else expected_lead(game.rules, ownership, states.to_play)
+        return Evaluation(turned_back(prediction.logits), prediction.value, score, ownership)
 
     return evaluate
+
+
+def expected_lead(rules: Rules, ownership: jax.Array, to_play: jax.Array) -> jax.Array:
+    """float32[B]: the mover's, by area, bonuses and komi, if the points were independent.
+
+    Ownership has a target for each point of each game, so this is steadier than the score head.
+    """
+    chances = (1 + jnp.stack([ownership, -ownership])) / 2
+    has_corners = chances[..., np.array(coordinates.corners(rules.size))].prod(-1)
+    has_centre = chances[..., np.array(coordinates.centre(rules.size), int)].sum(-1)
+    own, other = has_corners * (rules.corner_bonus + rules.centre_bonus * has_centre)
+    return ownership.sum(-1) + own - other - rules.komi * to_play
 
 
 def rollout_evaluator(game: Game) -> Evaluator:
