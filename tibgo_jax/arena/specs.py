@@ -27,6 +27,7 @@ class SearchOptions(Settings):
     search: Literal["gumbel", "puct"] = "gumbel"
     candidates: int | None = Field(default=None, ge=1, le=362)
     moves: int | None = Field(default=SearchConfig().moves_per_node, ge=1)
+    score: float = Field(default=0.25, ge=0, le=1)  # counts only for a network that predicts owners
 
     @pydantic.field_validator("moves", mode="before")
     @classmethod
@@ -40,6 +41,7 @@ class SearchOptions(Settings):
             simulations=self.sims,
             candidates=self.candidates,
             moves_per_node=self.moves,
+            score_share=self.score,
         )
 
 

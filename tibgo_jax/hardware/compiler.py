@@ -47,6 +47,10 @@ def _is_known(name: str, value: Any) -> bool:
 
 def use_cache() -> None:
     """Keeps compiled programs in the user's cache folder, unless JAX was given a folder already."""
+    if jax.distributed.is_initialized() and jax.default_backend() == "cpu":
+        # Only process 0 would have a cached program, and beside a fresh one its all-reduces can deadlock.
+        jax.config.update("jax_enable_compilation_cache", False)
+        return
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     try:

@@ -1,0 +1,6 @@
+# The most strength a minute on a few cores: a small residual network in place of TibetanGoTinyNet.
+extends: cpu
+
+network:
+  name: resnet
+  depth: 3
