@@ -4,3 +4,6 @@ extends: cpu
 network:
   name: resnet
   depth: 3
+
+learner:
+  decay_updates: 14000
