@@ -16,6 +16,12 @@ def test_every_shipped_config_loads():
     assert load_rules(str(SHIPPED / "rules" / "example-variant.yaml")).symbols
 
 
+@pytest.mark.parametrize("name", ["cpu", "gpu", "paper"])
+def test_a_saved_config_reads_back_with_the_same_types(name):
+    config = load_config(name)
+    assert repr(type(config).parse(config.model_dump(mode="json"))) == repr(config)
+
+
 def test_overrides_are_read_as_people_type_them():
     overrides = [
         "learner.learning_rate=3e-4",

@@ -18,7 +18,8 @@ MAX_FILE_BYTES = 1 << 20
 class Settings(pydantic.BaseModel):
     """Frozen and hashable, so that a value can be a static argument of `jax.jit`."""
 
-    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Validating a default makes its 1 a 1.0, as a saved config has it. Else a resumed run would compile anew.
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     @pydantic.field_validator("*", mode="before")
     @classmethod
