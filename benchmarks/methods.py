@@ -1,84 +1,95 @@
 """What each training method gains at equal time. Linux only. docs/methods.md has the figures.
 
-python benchmarks/methods.py FOLDER [ARM]... [--seconds 150] [--seed 2]
+python benchmarks/methods.py FOLDER GROUP [--seconds 300]
 
-Every run has one core to itself. Two runs of the base come first; then each arm of methods.yaml
-trains as long, and plays both. The same command again goes on where it stopped.
+Every run has its own seed, one core to itself, and about half of the group's methods, chosen so that
+any two methods meet equally often. The runs are rated against each other, and a method's gain is the
+mean rating of the runs with it less that of those without. The same command again goes on where it stopped.
 """
 
 import concurrent.futures
-import dataclasses
 import json
 import multiprocessing
 import os
 from pathlib import Path
-from typing import Annotated, Any
 
+import numpy as np
 import typer
+from scipy import stats
 
-from tibgo_jax import evaluate, read_metrics
-from tibgo_jax.config import with_overrides
+from tibgo_jax import load_config, read_metrics
+from tibgo_jax.api import run_lineup
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.lineup import Lineup
+from tibgo_jax.arena.specs import parse_player
 from tibgo_jax.launch import plan
+from tibgo_jax.rules.config import Rules
 from tibgo_jax.settings import read_yaml
 
-PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
-BASE_SEEDS = (0, 1)
+GROUPS = read_yaml(Path(__file__).with_suffix(".yaml"))
+SPARE_RUNS = 4  # at least, beyond one a method and one for the mean: their scatter gives the intervals
+OPPONENTS = (1, 2, 5)  # each run plays those so many places on
+
+
+def design(methods: int) -> np.ndarray:
+    """bool[runs, methods]: Plackett and Burman's orthogonal design, from the squares modulo a prime."""
+    prime = next(each for each in (7, 11, 19, 23, 31) if each >= methods + SPARE_RUNS)
+    first = np.isin(np.arange(prime), np.arange(prime) ** 2 % prime)
+    return np.array([*(np.roll(first, shift) for shift in range(prime)), np.zeros(prime, bool)])[:, :methods]
+
+
+def gains(has_method: np.ndarray, elo: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each method's gain, and the half width of their 95% intervals."""
+    runs, methods = has_method.shape
+    fitted, squares, *_ = np.linalg.lstsq(np.column_stack([np.ones(runs), has_method]), elo)
+    spare = runs - methods - 1
+    return fitted[1:], stats.t.ppf(0.975, spare) * 2 * np.sqrt(squares[0] / spare / runs)
 
 
 def take_a_core(free: "multiprocessing.Queue[int]") -> None:
     os.sched_setaffinity(0, {free.get()})
 
 
-def train(run: Path, changes: list[str], seed: int, seconds: float) -> None:
+def train(run: Path, changes: list[str], seconds: float) -> None:
     """Until self-play and learning have taken `seconds`. Compilation does not count."""
     from tibgo_jax import trainer
-    from tibgo_jax.hardware import compiler
 
     def is_done() -> bool:
         rows = read_metrics(run) if (run / "metrics.jsonl").exists() else []
         return bool(rows) and rows[-1]["seconds"] >= seconds
 
-    compiler.use_cache()
-    config = with_overrides({"seed": seed, "match": {"every": 0}}, PLAN["base"] + changes)
-    for _ in trainer.train(plan(config, run), is_done):
-        pass
+    if not is_done():
+        for _ in trainer.train(
+            plan(load_config("cpu-resnet", ["minutes=null", "match.every=0", *changes]), run), is_done
+        ):
+            pass
 
 
-def judge(folder: Path, arm: str, seed: int, seconds: float, games: int) -> dict[str, Any]:
-    run, result = folder / f"{arm}-{seed}", folder / f"{arm}-{seed}.json"
-    if not result.exists():
-        train(run, PLAN["arms"][arm], seed, seconds)
-        first, second = (
-            evaluate(
-                f"{run},sims=16", f"{folder}/base-{base},sims=16", games=games // 2, seed=base, quiet=True
-            ).matches[0]
-            for base in BASE_SEEDS
-        )
-        later = (dataclasses.replace(game, number=game.number + 2 * games) for game in second.games)
-        both = dataclasses.replace(first, games=(*first.games, *later))
-        row = {"arm": arm, "score": both.score, "interval": both.interval, "games": read_metrics(run)[-1]["games"]}
-        result.write_text(json.dumps(row))
-    return json.loads(result.read_text())
+def rate(runs: list[Path], games: int) -> list[float | None]:
+    players = [parse_player(f"{run},sims=16") for run in runs]
+    pairings = [(place, (place + step) % len(runs)) for step in OPPONENTS for place in range(len(runs))]
+    return run_lineup(Lineup(Rules.tibetan(), players, pairings, 0), MatchOptions(games=games), quiet=True).ratings.elo
 
 
-def main(
-    folder: Path,
-    arms: Annotated[list[str] | None, typer.Argument()] = None,
-    seconds: float = 150,
-    seed: int = 2,
-    games: int = 256,
-) -> None:
+def main(folder: Path, group: str, seconds: float = 300, games: int = 64) -> None:
+    methods, ratings = GROUPS[group], folder / f"{group}.json"
+    has_method = design(len(methods))
+    runs = [folder / f"{group}-{number}" for number in range(len(has_method))]
     context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
     free = context.Queue()
     for core in cores:
         free.put(core)
     with concurrent.futures.ProcessPoolExecutor(len(cores), context, take_a_core, (free,)) as pool:
-        for base in [pool.submit(train, folder / f"base-{each}", [], each, seconds) for each in BASE_SEEDS]:
-            base.result()
-        for job in [pool.submit(judge, folder, arm, seed, seconds, games) for arm in arms or PLAN["arms"]]:
-            row = job.result()
-            low, high = row["interval"]
-            print(f"{row['arm']}: {row['score']:.0%} ({low:.0%} to {high:.0%}); {row['games']:,} games", flush=True)
+        changes = [
+            [f"seed={seed}", *(change for sides, on in zip(methods.values(), row, strict=True) for change in sides[on])]
+            for seed, row in enumerate(has_method.tolist())
+        ]
+        list(pool.map(train, runs, changes, [seconds] * len(runs)))
+    if not ratings.exists():
+        ratings.write_text(json.dumps(rate(runs, games)))
+    by_method, error = gains(has_method, np.array(json.loads(ratings.read_text())))
+    for name, gain in zip(methods, by_method, strict=True):
+        print(f"{name}: {gain:+.0f} ± {error:.0f} Elo")
 
 
 if __name__ == "__main__":
