@@ -1,6 +1,6 @@
 """What each training method gains at equal time. Linux only. docs/methods.md has the figures.
 
-python benchmarks/methods.py FOLDER GROUP [--seconds 300]
+python benchmarks/methods.py FOLDER GROUP [--seconds 240]
 
 Every run has its own seed, one core to itself, and about half of the group's methods, chosen so that
 any two methods meet equally often. The runs are rated against each other, and a method's gain is the
@@ -71,7 +71,7 @@ def rate(runs: list[Path], games: int) -> list[float | None]:
     return run_lineup(Lineup(Rules.tibetan(), players, pairings, 0), MatchOptions(games=games), quiet=True).ratings.elo
 
 
-def main(folder: Path, group: str, seconds: float = 300, games: int = 64) -> None:
+def main(folder: Path, group: str, seconds: float = 240, games: int = 64) -> None:
     methods, ratings = GROUPS[group], folder / f"{group}.json"
     has_method = design(len(methods))
     runs = [folder / f"{group}-{number}" for number in range(len(has_method))]

@@ -10,7 +10,7 @@ tuning:
     - [replay.window_share=0.25, replay.moves_per_board=1024]
   twice-the-reuse: [[learner.updates=32], [learner.updates=64]]
   averaged-weights: [[learner.averaged_updates=1], [learner.averaged_updates=64]]
-  falling-rate: [[learner.decay_updates=null], [learner.decay_updates=2500, learner.final_rate_share=0.25]]
+  falling-rate: [[learner.decay_updates=null], [learner.decay_updates=2000, learner.final_rate_share=0.25]]
   twice-the-rate: [[learner.learning_rate=0.01], [learner.learning_rate=0.02]]
   varied-openings: [[selfplay.opening_moves=0], [selfplay.opening_moves=6]]
   symmetry: [[], [search.random_symmetry=true]]
