@@ -8,7 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import lax
+from jax.typing import ArrayLike
 
+from tibgo_jax.features.packing import to_planes
 from tibgo_jax.rules import coordinates, moves, scoring
 from tibgo_jax.rules.state import State
 
@@ -49,7 +51,7 @@ def observe(state: State) -> jax.Array:
     is_legal, captures = moves.legal(state)[:-1], _captures(state, chains)
     is_corner = np.isin(points, coordinates.corners(size))
     owner = scoring.ownership(state.stones).ravel() * state.to_play
-    planes = [
+    planes: list[ArrayLike] = [
         *(plane & (side > 0) for plane in _one_hot(chains.liberties, len(_LIBERTIES))),
         *(plane & (side < 0) for plane in _one_hot(chains.liberties, len(_LIBERTIES))),
         *(plane & is_legal for plane in _one_hot(captures, len(_CAPTURES))),
@@ -67,9 +69,7 @@ def observe(state: State) -> jax.Array:
         is_corner,
         np.isin(points, coordinates.centre(size)),
     ]
-    # Packing a point's planes into a word and unpacking it is faster than stacking them.
-    word = functools.reduce(operator.or_, (jnp.asarray(plane, jnp.uint32) << bit for bit, plane in enumerate(planes)))
-    return lax.optimization_barrier(word).reshape(size, size, 1) & 1 << np.arange(len(planes), dtype=np.uint32) != 0
+    return to_planes(size, [(plane, 1) for plane in planes])
 
 
 def _one_hot(counts: jax.Array, planes: int) -> list[jax.Array]:

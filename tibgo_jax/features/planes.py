@@ -3,8 +3,9 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
+from jax.typing import ArrayLike
 
+from tibgo_jax.features.packing import to_planes
 from tibgo_jax.rules import coordinates
 from tibgo_jax.rules.state import HISTORY, State
 
@@ -26,7 +27,7 @@ def observe(state: State) -> jax.Array:
     """bool[size, size, 36], from the mover's side."""
     size, points = state.size, np.arange(state.size**2)
     is_black = state.to_play > 0
-    fields = [  # (value, how many planes its bits fill)
+    fields: list[tuple[ArrayLike, int]] = [  # (value, how many planes its bits fill)
         (jnp.where(is_black, state.black, state.white), HISTORY),
         (jnp.where(is_black, state.white, state.black), HISTORY),
         *((points == move, 1) for move in state.recent_moves),
@@ -36,11 +37,4 @@ def observe(state: State) -> jax.Array:
         (~is_black, 1),
         *((np.isin(points, part), 1) for part in (points, coordinates.corners(size), coordinates.centre(size))),
     ]
-    # Packing a point's planes into two words and unpacking them is faster than concatenating.
-    words, plane = [jnp.zeros(size**2, jnp.uint32)] * 2, 0
-    for value, width in fields:
-        words[plane // 32] |= jnp.asarray(value, jnp.uint32) << plane % 32
-        plane += width
-    planes = np.arange(len(PLANE_NAMES), dtype=np.uint32)
-    low, high = (word.reshape(size, size, 1) for word in lax.optimization_barrier(words))
-    return jnp.where(planes < 32, low, high) & 1 << planes % 32 != 0
+    return to_planes(size, fields)
