@@ -26,7 +26,7 @@ from tibgo_jax.launch import plan
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.settings import read_yaml
 
-GROUPS = read_yaml(Path(__file__).with_suffix(".yaml"))
+PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
 SPARE_RUNS = 4  # at least, beyond one a method and one for the mean: their scatter gives the intervals
 OPPONENTS = (1, 2, 5)  # each run plays those so many places on
 
@@ -59,9 +59,7 @@ def train(run: Path, changes: list[str], seconds: float) -> None:
         return bool(rows) and rows[-1]["seconds"] >= seconds
 
     if not is_done():
-        for _ in trainer.train(
-            plan(load_config("cpu-resnet", ["minutes=null", "match.every=0", *changes]), run), is_done
-        ):
+        for _ in trainer.train(plan(load_config("cpu-resnet", PLAN["base"] + changes), run), is_done):
             pass
 
 
@@ -72,7 +70,7 @@ def rate(runs: list[Path], games: int) -> list[float | None]:
 
 
 def main(folder: Path, group: str, seconds: float = 240, games: int = 64) -> None:
-    methods, ratings = GROUPS[group], folder / f"{group}.json"
+    methods, ratings = PLAN["groups"][group], folder / f"{group}.json"
     has_method = design(len(methods))
     runs = [folder / f"{group}-{number}" for number in range(len(has_method))]
     context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)

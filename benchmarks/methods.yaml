@@ -1,17 +1,17 @@
-# Groups of methods for methods.py. Each method has the changes to `cpu-resnet` that turn it off, then on.
-tuning:
-  reply: [[], [network.predicts_reply=true]]
-  playout-cap: [[], [selfplay.full_search_every=2]]
-  8-simulations: [[search.simulations=4], [search.simulations=8]]
-  2-candidates: [[search.candidates=4], [search.candidates=2]]
-  rescaled-values: [[], [search.rescale_values=true, search.value_scale=0.1]]
-  growing-window:
-    - [replay.window_share=1, replay.moves_per_board=384]
-    - [replay.window_share=0.25, replay.moves_per_board=1024]
-  twice-the-reuse: [[learner.updates=32], [learner.updates=64]]
-  averaged-weights: [[learner.averaged_updates=1], [learner.averaged_updates=64]]
-  falling-rate: [[learner.decay_updates=null], [learner.decay_updates=2000, learner.final_rate_share=0.25]]
-  twice-the-rate: [[learner.learning_rate=0.01], [learner.learning_rate=0.02]]
-  varied-openings: [[selfplay.opening_moves=0], [selfplay.opening_moves=6]]
-  symmetry: [[], [search.random_symmetry=true]]
-  mixed-value-target: [[replay.value_lambda=1], [replay.value_lambda=0.9]]
+# For methods.py: changes to `cpu-resnet` for every run, then each method's changes that turn it off, and on.
+base: [minutes=null, match.every=0, network.width=24, network.depth=3]
+
+groups:
+  tuning:
+    8-simulations: [[search.simulations=4], [search.simulations=8]]
+    2-candidates: [[search.candidates=4], [search.candidates=2]]
+    rescaled-values: [[], [search.rescale_values=true, search.value_scale=0.1]]
+    growing-window:
+      - [replay.window_share=1, replay.moves_per_board=384]
+      - [replay.window_share=0.25, replay.moves_per_board=1024]
+    twice-the-reuse: [[learner.updates=32], [learner.updates=64]]
+    averaged-weights: [[learner.averaged_updates=1], [learner.averaged_updates=64]]
+    falling-rate: [[learner.decay_updates=null], [learner.decay_updates=2000, learner.final_rate_share=0.25]]
+    twice-the-rate: [[learner.learning_rate=0.01], [learner.learning_rate=0.02]]
+    varied-openings: [[selfplay.opening_moves=0], [selfplay.opening_moves=6]]
+    mixed-value-target: [[replay.value_lambda=1], [replay.value_lambda=0.9]]

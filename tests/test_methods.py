@@ -11,12 +11,11 @@ from boards import grid, play
 from conftest import TINY
 
 from tibgo_jax import Game, Rules, load_config
-from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.network import Network
 from tibgo_jax.rules import scoring
 from tibgo_jax.rules.coordinates import BLACK, WHITE, to_vertex
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.search.evaluators import Evaluation, expected_lead, network_evaluator
+from tibgo_jax.search.evaluators import Evaluation, expected_lead
 from tibgo_jax.search.policies import search
 from tibgo_jax.training import endings, examples, learner, optimizers, replay, selfplay
 from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
@@ -59,20 +58,19 @@ def targets(games, config):
     drawn = jax.jit(examples.sample, static_argnums=(0, 3, 4))(
         GAME, ring_of(games, config), jax.random.key(0), 200, config
     )
-    rows = zip(drawn.policy[:, 0].tolist(), drawn.value.tolist(), drawn.reply[:, 0].tolist(), strict=True)
-    return {move: (value, reply) for move, value, reply in rows}
+    return dict(zip(drawn.policy[:, 0].tolist(), drawn.value.tolist(), strict=True))
 
 
 GAMES = [[0.5, -0.5, 0.25, 7.0], [1.0, 0.5, -3.0], [0.75, None]]
 
 
-def test_value_targets_mix_later_searches_and_replies_stay_within_their_game():
+def test_value_targets_mix_the_later_searches_of_their_own_game():
     assert targets(GAMES, ReplayConfig(moves_per_board=8, value_lambda=0.5)) == {
-        1: (-(0.5 / 2 - 0.5 / 4 + 0.25 / 8 + 1 / 8), 2),
-        2: (-0.5 / 2 + 0.25 / 4 + 1 / 4, 3),
-        3: (-(0.25 / 2 + 1 / 2), 0),
-        4: (-(1 / 2 + 0.5 / 4 - 1 / 4), 5),
-        5: (0.5 / 2 - 1 / 2, 0),
+        1: -(0.5 / 2 - 0.5 / 4 + 0.25 / 8 + 1 / 8),
+        2: -0.5 / 2 + 0.25 / 4 + 1 / 4,
+        3: -(0.25 / 2 + 1 / 2),
+        4: -(1 / 2 + 0.5 / 4 - 1 / 4),
+        5: 0.5 / 2 - 1 / 2,
     }
 
 
@@ -126,28 +124,16 @@ def test_the_lead_expected_from_sure_owners_is_the_score(size):
     np.testing.assert_allclose(expected_lead(game.rules, owners * movers[:, None], movers), scores.total * movers)
 
 
-def test_a_random_symmetry_turns_the_board_and_turns_the_answer_back():
-    def echo(planes):
-        stones = planes[..., 8].reshape(-1, 25) * 1.0
-        return Prediction(jnp.pad(stones, ((0, 0), (0, 1)), constant_values=7), 1.0 * stones.argmax(-1), None, stones)
-
-    states, evaluate = batch(play(GAME, GAME.init(), "B5")), network_evaluator(GAME, echo, random_symmetry=True)
-    found = jax.vmap(evaluate, (0, None))(jax.random.split(jax.random.key(0), 100), states)
-    assert len(np.unique(found.value)) == 8
-    assert (found.logits == np.append(np.arange(25) == 1, 7)).all() and (found.ownership.argmax(-1) == 1).all()
-
-
-def test_quick_moves_teach_no_policy_and_openings_vary():
+def test_half_of_the_opening_moves_are_random():
     def single_minded(key, states):
         return Evaluation(jnp.broadcast_to(-100.0 * jnp.arange(26), (64, 26)), jnp.zeros(64))
 
-    config = SelfPlayConfig(boards=64, moves=4, full_search_every=3, opening_moves=1)
+    config = SelfPlayConfig(boards=64, moves=4, opening_moves=1)
     start = selfplay.SelfPlay(batch(GAME.init(), 64), replay.empty(GAME, config, ReplayConfig()), selfplay.Tally.zero())
     run = functools.partial(
         selfplay.play, GAME, single_minded, config=config, search_config=SearchConfig(simulations=4)
     )
     end = jax.jit(run)(jax.random.key(0), start)
-    assert end.replay.policy[:, :4].sum(-1).tolist() == [[1, 0, 0, 1]] * 64
     second, first = end.states.recent_moves[:, 2], end.states.recent_moves[:, 3]
     assert 16 < np.count_nonzero(first) < 48 and (second <= 1).all()
 

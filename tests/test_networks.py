@@ -15,7 +15,7 @@ from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
 from tibgo_jax.networks.network import Network
 
 SMALL = NetworkConfig(width=8, depth=1, capsules={"inputs": 2, "hidden": 3, "hidden_length": 4, "outputs": 2})
-RESNET = NetworkConfig(name="resnet", width=8, depth=2, predicts_reply=True)
+RESNET = NetworkConfig(name="resnet", width=8, depth=2)
 each_network = pytest.mark.parametrize("config", [SMALL, RESNET], ids=lambda config: config.name)
 
 

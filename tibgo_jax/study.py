@@ -8,13 +8,14 @@ import jax
 import numpy as np
 
 from tibgo_jax.errors import UserError
-from tibgo_jax.hardware import cluster
+from tibgo_jax.hardware import cluster, memory
 from tibgo_jax.launch import Launch
 from tibgo_jax.networks.loading import transferred_weights
 from tibgo_jax.networks.network import Weights
 from tibgo_jax.reports import Studied
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.training import sizing
 from tibgo_jax.training.iteration import Program
 from tibgo_jax.training.replay import Replay
 
@@ -32,8 +33,11 @@ def read_games(folder: RunFolder, program: Program) -> Replay:
     assert theirs is not None
     if theirs.selfplay.boards % shards:
         raise UserError(f"the {theirs.selfplay.boards} boards of {folder.path} do not divide among {shards} devices")
-    blank = dataclasses.replace(program, config=theirs).blank_state
-    replay = Checkpoints(folder.checkpoints, theirs.checkpoints.keep).peek(blank).replay
+    teacher = dataclasses.replace(program, config=theirs)
+    needed, available = sizing.replay_bytes(teacher), memory.available(program.mesh)
+    if available is not None and needed > available:
+        raise UserError(f"the games of {folder.path} take {needed / 1e9:.1f} GB, more than a device has")
+    replay = Checkpoints(folder.checkpoints, theirs.checkpoints.keep).peek(teacher.blank_state).replay
     if not jax.jit(lambda each: each.ready.reshape(shards, -1).any(1).all())(replay):
         raise UserError(f"{folder.path} has finished too few games to learn from on {shards} devices")
     return replay
@@ -48,7 +52,7 @@ def study(
     program = dataclasses.replace(
         program, config=program.config.replace(learner=config.replace(decay_updates=config.study_updates))
     )
-    learner = program.new_state(weights).learner
+    learner = program.new_learner(weights)
     for done in range(1, rounds + 1):
         learner, losses = program.study(learner, games, np.int32(done))
         loss = float(losses["loss"])

@@ -85,7 +85,7 @@ class Searcher:
             evaluate = evaluators.rollout_evaluator(self.game)
         else:
             predict = functools.partial(self.network.predict, weights)
-            evaluate = evaluators.network_evaluator(self.game, predict, random_symmetry=self.config.random_symmetry)
+            evaluate = evaluators.network_evaluator(self.game, predict)
         return search(self.game, evaluate, key, states, self.config, budget=budget)
 
 

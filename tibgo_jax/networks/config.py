@@ -22,15 +22,12 @@ class NetworkConfig(Settings):
     name: Literal["tinynet", "resnet"] = "tinynet"
     planes: Literal["rules", "knowledge"] = "rules"
     heads: Literal["pooled", "paper"] = "pooled"
-    predicts_reply: bool = False
     width: int = Field(default=72, ge=2, le=2048, multiple_of=2)
     depth: int = Field(default=3, ge=1, le=64)
     capsules: CapsuleConfig = CapsuleConfig()
 
     @pydantic.model_validator(mode="after")
     def _check_parts_fit(self) -> Self:
-        if self.predicts_reply and self.heads == "paper":
-            raise ValueError("predicts_reply needs `pooled` heads")
         for name in ("inputs", "outputs") if self.name == "tinynet" else ():
             if self.width % (count := getattr(self.capsules, name)):
                 raise ValueError(f"width {self.width} must be a multiple of capsules.{name}, which is {count}")

@@ -18,7 +18,6 @@ class Prediction(struct.PyTreeNode):
     value: jax.Array  # [B], in (-1, 1)
     score: jax.Array | None = None  # [B], the final lead in points
     ownership: jax.Array | None = None  # [B, P], logits that the mover will own a point
-    reply: jax.Array | None = None  # [B, P + 1], logits of the opponent's next move
 
 
 class PaperHeads(nnx.Module):
@@ -40,31 +39,30 @@ class PaperHeads(nnx.Module):
 class PooledHeads(nnx.Module):
     """Convolutions and global pooling only, so the same weights fit every board."""
 
-    def __init__(self, make: Layers, width: int, *, reply: bool) -> None:
-        self.norm, self.points = make.norm(width), make.conv(width, 2 + reply, 3)
+    def __init__(self, make: Layers, width: int) -> None:
+        self.norm, self.points = make.norm(width), make.conv(width, 2, 3)
         self.hidden = make.linear(2 * width, POOLED_WIDTH)
-        self.summary = make.linear(POOLED_WIDTH, 3 + reply)
+        self.summary = make.linear(POOLED_WIDTH, 3)
         self.layout = make.layout
 
     def __call__(self, x: jax.Array) -> Prediction:
         layout = self.layout
         x = layout.pin(nnx.relu(self.norm(x)))
-        points, ownership, *reply = _flat_planes(layout.restore(self.points(x)))
+        points, ownership = _flat_planes(layout.restore(self.points(x)))
         pooled = layout.restore(mean_and_peak(x, layout))[:, 0, 0]
-        passing, value, lead, *reply_passing = self.summary(nnx.relu(self.hidden(pooled))).T
+        passing, value, lead = self.summary(nnx.relu(self.hidden(pooled))).T
         return Prediction(
             logits=jnp.column_stack([points, passing]),
             value=jnp.tanh(value),
             score=lead * points.shape[-1],  # learned as a share of the board
             ownership=ownership,
-            reply=jnp.column_stack(reply + reply_passing) if reply else None,
         )
 
 
 def make_heads(make: Layers, config: NetworkConfig, size: int) -> PaperHeads | PooledHeads:
     if config.heads == "paper":
         return PaperHeads(make, config.width, size)
-    return PooledHeads(make, config.width, reply=config.predicts_reply)
+    return PooledHeads(make, config.width)
 
 
 def _flat_planes(x: jax.Array) -> tuple[jax.Array, ...]:

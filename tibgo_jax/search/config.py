@@ -12,7 +12,6 @@ class SearchConfig(Settings):
     simulations: int = Field(default=32, ge=0, le=100_000)  # 0: the policy alone
     moves_per_node: int | None = Field(default=8, ge=1)  # a node's best points, besides the pass; None: all
     score_share: float = Field(default=0, ge=0, le=1)  # of a position's worth; the rest is the result
-    random_symmetry: bool = False
 
     # Gumbel
     candidates: int | None = Field(default=None, ge=1, le=362)  # None: see `root_candidates`

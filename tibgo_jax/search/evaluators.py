@@ -10,7 +10,7 @@ from jax import lax
 
 from tibgo_jax.game import Game
 from tibgo_jax.networks.heads import Prediction
-from tibgo_jax.rules import coordinates, moves, symmetries
+from tibgo_jax.rules import coordinates, moves
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.state import State
 
@@ -27,26 +27,13 @@ class Evaluation(struct.PyTreeNode):
 Evaluator = Callable[[jax.Array, State], Evaluation]  # (key, states [B])
 
 
-def network_evaluator(
-    game: Game, predict: Callable[[jax.Array], Prediction], *, random_symmetry: bool = False
-) -> Evaluator:
-    """With `random_symmetry`, each call shows the network its boards turned or mirrored in another way."""
-
+def network_evaluator(game: Game, predict: Callable[[jax.Array], Prediction]) -> Evaluator:
     @jax.jit  # a search calls it at the root and in the tree; this traces the network once
     def evaluate(key: jax.Array, states: State) -> Evaluation:
-        planes, back = jax.vmap(game.observe)(states), None
-        if random_symmetry:
-            view = jax.random.choice(key, symmetries.permutations(game.rules.size))
-            planes = planes.reshape(len(planes), game.rules.points, -1)[:, view[:-1]].reshape(planes.shape)
-            back = jnp.argsort(view)
-
-        def turned_back(values: jax.Array) -> jax.Array:
-            return values if back is None else values[:, back[: values.shape[1]]]
-
-        prediction = predict(planes)
-        ownership = None if prediction.ownership is None else turned_back(jnp.tanh(prediction.ownership / 2))
+        prediction = predict(jax.vmap(game.observe)(states))
+        ownership = None if prediction.ownership is None else jnp.tanh(prediction.ownership / 2)
         score = None if ownership is None else expected_lead(game.rules, ownership, states.to_play)
-        return Evaluation(turned_back(prediction.logits), prediction.value, score, ownership)
+        return Evaluation(prediction.logits, prediction.value, score, ownership)
 
     return evaluate
 

@@ -16,8 +16,6 @@ class SelfPlayConfig(Settings):
     settle_borders: bool = True
     earliest_pass: float = Field(default=0.5, ge=0, le=2)  # in moves, as a share of the board's points
     opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
-    full_search_every: int = Field(default=1, ge=1, le=_INT32)  # moves; those between are quick, and teach no policy
-    quick_simulations: int = Field(default=2, ge=1, le=_INT32)
     settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
     play_out_every: int = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
 
@@ -45,4 +43,3 @@ class LearnerConfig(Settings):
     value_weight: float = Field(default=1.0, ge=0)
     score_weight: float = Field(default=1.0, ge=0)
     ownership_weight: float = Field(default=1.5, ge=0)
-    reply_weight: float = Field(default=0.25, ge=0)

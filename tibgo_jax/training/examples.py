@@ -14,7 +14,7 @@ _HORIZON = 128  # moves ahead whose search values may enter a target
 
 
 class Batch(struct.PyTreeNode):
-    """Targets are from the mover's side. A policy of all zeros is no target."""
+    """Targets are from the mover's side."""
 
     planes: jax.Array  # bool[N, size, size, planes]
     legal: jax.Array  # bool[N, P + 1]
@@ -22,7 +22,6 @@ class Batch(struct.PyTreeNode):
     value: jax.Array  # float32[N]: +1 won, -1 lost, 0 drawn; or mixed with the searches' values
     score: jax.Array  # float32[N]
     ownership: jax.Array  # float32[N, P]: +1 the mover's, -1 the opponent's
-    reply: jax.Array | None = None  # float32[N, P + 1]: the opponent's policy at the next move
 
 
 def sample(game: Game, replay: Replay, key: jax.Array, count: int, config: ReplayConfig) -> Batch:
@@ -47,25 +46,20 @@ def _example(
     actions = symmetries.permutations(game.rules.size)[symmetry]
     planes = game.observe(state)
 
-    # This move and the later ones of its game.
-    onward = move + np.arange(_HORIZON)
-    slots = onward % replay.slots
-    in_game = (onward < replay.moves[board]) & (replay.game[board, slots] == replay.game[board, slot])
     value = jnp.sign(replay.score[result])
     if replay.value is not None:
+        onward = move + np.arange(_HORIZON)  # this move and the later ones
+        slots = onward % replay.slots
+        in_game = (onward < replay.moves[board]) & (replay.game[board, slots] == replay.game[board, slot])
         # TD(λ): each search's value has λ times the weight of the one before, and the result has the rest.
-        shares = (1 - config.value_lambda) * config.value_lambda ** np.arange(len(onward), dtype=np.float32)
+        shares = (1 - config.value_lambda) * config.value_lambda ** np.arange(_HORIZON, dtype=np.float32)
         value += jnp.sum(shares * (replay.value[board, slots] - value), where=in_game)
-
-    def policy(moves_later: int) -> jax.Array:
-        return replay.policy[board, slots[moves_later]][actions].astype(jnp.float32) * in_game[moves_later]
 
     return Batch(
         planes=planes.reshape(game.rules.points, -1)[actions[:-1]].reshape(planes.shape),
         legal=game.legal(state)[actions],
-        policy=policy(0),
+        policy=replay.policy[board, slot][actions].astype(jnp.float32),
         value=value * state.to_play,
         score=replay.score[result] * state.to_play,
         ownership=(replay.ownership[result] * state.to_play)[actions[:-1]].astype(jnp.float32),
-        reply=policy(1),
     )

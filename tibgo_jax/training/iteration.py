@@ -79,6 +79,10 @@ class Program:
         )
         return jax.jit(self._new_state, out_shardings=shardings)(*jax.device_get(start))
 
+    def new_learner(self, weights: Weights | None = None) -> Learner:
+        start = jax.jit(learning.start, static_argnums=1, out_shardings=NamedSharding(self.mesh, _EVERYWHERE))
+        return start(jax.device_get(weights or self.network.init(self.config.seed)), self.config.learner)
+
     @functools.cached_property
     def iterate(self) -> Any:
         """Jitted: `TrainState -> (TrainState, Measures)`. It consumes its argument."""
@@ -129,7 +133,7 @@ class Program:
         """One round of self-play; in the first iteration, as many as it takes to warm the replay up."""
         config = self.config
         predict = functools.partial(self.network.predict, state.learner.playing)
-        evaluate = network_evaluator(self.game, predict, random_symmetry=config.search.random_symmetry)
+        evaluate = network_evaluator(self.game, predict)
 
         def play_round(now: SelfPlay) -> SelfPlay:
             round_key = jax.random.fold_in(key, now.tally.positions)

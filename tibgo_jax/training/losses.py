@@ -14,7 +14,7 @@ def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[
     """Each head's mean loss, and under "loss" their weighted sum."""
     logits = jnp.where(batch.legal, prediction.logits, MASKED)
     terms = {
-        "policy_loss": (1.0, _cross_entropy(logits, batch.policy)),
+        "policy_loss": (1.0, optax.softmax_cross_entropy(logits, batch.policy)),
         "value_loss": (config.value_weight, optax.squared_error(prediction.value, batch.value)),
     }
     if prediction.score is not None:
@@ -26,12 +26,5 @@ def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[
             config.ownership_weight,
             optax.sigmoid_binary_cross_entropy(prediction.ownership, owned),
         )
-    if prediction.reply is not None and batch.reply is not None:
-        terms["reply_loss"] = config.reply_weight, _cross_entropy(prediction.reply, batch.reply)
     means = {name: jnp.mean(values) for name, (_, values) in terms.items()}
     return {"loss": jnp.asarray(sum(weight * means[name] for name, (weight, _) in terms.items())), **means}
-
-
-def _cross_entropy(logits: jax.Array, policies: jax.Array) -> jax.Array:
-    """The mean over the examples that have a target."""
-    return optax.softmax_cross_entropy(logits, policies).sum() / jnp.maximum(policies.any(-1).sum(), 1)

@@ -69,13 +69,8 @@ def play(
     fresh, allowed = game.init(), functools.partial(guarded_moves, config)
 
     def move(now: SelfPlay, key: jax.Array) -> tuple[SelfPlay, None]:
-        is_full = now.replay.moves[0] % config.full_search_every == 0  # all boards are in step
-        is_capped = config.full_search_every > 1
-        budget = jnp.where(is_full, search_config.simulations, config.quick_simulations) if is_capped else None
         search_key, opening_key = jax.random.split(key)
-        found = search(
-            game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed, budget=budget
-        )
+        found = search(game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed)
         action = _vary_opening(opening_key, now.states, found.action, config)
         after = jax.vmap(game.step)(now.states, action)
         end = endings.judge(game.rules, after, found.ownership, now.replay, config)
@@ -90,7 +85,7 @@ def play(
             wrong_calls=end.is_wrong,
         )
         value = jnp.take_along_axis(found.action_values, found.action[:, None], -1)[:, 0]
-        replay = replays.add(now.replay, now.states, found.policy * is_full, value, end.has_ended, end.score)
+        replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score)
         return SelfPlay(
             states=jax.vmap(select, (0, None, 0))(end.has_ended, fresh, after),
             replay=replay.replace(called=end.called),

@@ -29,11 +29,16 @@ def shards_per_process(config: Config) -> int:
     return available
 
 
+def replay_bytes(program: Program) -> int:
+    """In the memory of one device."""
+    shards = jax.tree.leaves(program.blank_state.replay)
+    of_one_shard = sum(math.prod(a.sharding.shard_shape(a.shape)) * a.dtype.itemsize for a in shards)
+    return of_one_shard * memory.sharing(program.mesh)
+
+
 def check_memory(program: Program, compiled: Any | None = None) -> int:
     """Refuses a run that cannot fit, and returns its bytes. Before compiling, only the replay is known."""
-    shards = jax.tree.leaves(program.blank_state.replay)
-    replay = sum(math.prod(a.sharding.shard_shape(a.shape)) * a.dtype.itemsize for a in shards)
-    replay *= memory.sharing(program.mesh)
+    replay = replay_bytes(program)
     needed = memory.needed(compiled, program.mesh) if compiled else replay
     available = memory.available(program.mesh)
     if available is None or needed <= available:
