@@ -15,6 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup, line_up
+from tibgo_jax.arena.specs import name_of
 from tibgo_jax.config import Config, load_config
 from tibgo_jax.launch import Launch, plan
 from tibgo_jax.rules.config import Rules
@@ -49,7 +50,7 @@ def train(
 ) -> list[Metrics]:
     """Starts or resumes a run, showing its progress. Returns all its metrics, one dict an iteration."""
     resolved = config if isinstance(config, Config) else load_config(config)
-    launch = plan(resolved, run_dir, *(None if path is None else os.fspath(path) for path in (init_from, learn_from)))
+    launch = plan(resolved, run_dir, *(None if path is None else name_of(path) for path in (init_from, learn_from)))
     run_launch(launch)
     return read_metrics(launch.folder.path)
 
@@ -67,7 +68,7 @@ def evaluate(
 ) -> "Tournament":
     """What `tibgo eval` does. `ladder` is the most rungs that a run enters as."""
     options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves)
-    lineup = line_up([os.fspath(player) for player in players], rules=rules, ladder=ladder, anchor=anchor)
+    lineup = line_up([name_of(player) for player in players], rules=rules, ladder=ladder, anchor=anchor)
     return run_lineup(lineup, options, quiet=quiet)
 
 

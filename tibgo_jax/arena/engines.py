@@ -24,7 +24,7 @@ class EnginePlayer:
 
     def __init__(self, spec: EngineSpec, rules: Rules) -> None:
         self.name, self._spec, self._rules = spec.name, spec, rules
-        self.most_games: int | None = max(8, 2 * cores())
+        self.most_games: int | None = max(spec.most_games, 2 * cores())
         self._seats: dict[LiveGame, _Seat] = {}
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int | Failure]:

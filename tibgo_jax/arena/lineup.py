@@ -53,7 +53,8 @@ def line_up(
 
 def choose_rules(players: Sequence[PlayerSpec], rules: Rules | str | None, size: int | None) -> Rules:
     """The given rules, else the models' own, else Tibetan. A name alone takes the models' size."""
-    trained = [player.model.rules for player in players if isinstance(player, SearchSpec) and player.model]
+    searching = [player for player in players if isinstance(player, SearchSpec)]
+    trained = [player.model.rules for player in searching if player.model and not player.is_pretrained]
     if rules is None:
         own = list(dict.fromkeys(each if size is None else each.resized(size) for each in trained))
         if len(own) > 1:

@@ -96,12 +96,13 @@ class SearchPlayer(_OnDevice):
 
     @classmethod
     def load(cls, spec: SearchSpec, game: Game, mesh: Mesh) -> "SearchPlayer":
-        if spec.model is None:
+        model = spec.model_for(game.rules.size)
+        if model is None:
             return cls(spec.name, Searcher(game, None, spec.search, mesh), None)
         batch_last = HardwareConfig().uses_batch_last(platform_of(mesh))
-        game = Game(game.rules, spec.model.network.planes)
-        network = Network(spec.model.network, game.rules.size, len(game.plane_names), batch_last)
-        weights = checked_weights(network, spec.model.params, spec.model.batch_stats)
+        game = Game(game.rules, model.network.planes)
+        network = Network(model.network, game.rules.size, len(game.plane_names), batch_last)
+        weights = checked_weights(network, model.params, model.batch_stats)
         return cls(spec.name, Searcher(game, network, spec.search, mesh), weights)
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:

@@ -15,9 +15,7 @@ from tibgo_jax.search.config import SearchConfig
 
 def progress_match(config: Config, network: Network, weights: Weights, opponent: PlayerSpec, mesh: Mesh) -> Match:
     """Always from the same openings, so that scores compare across a run."""
-    game, search = Game(config.rules), SearchConfig(simulations=config.match.simulations)
-    trainee = SearchPlayer(
-        "this run", Searcher(Game(config.rules, config.network.planes), network, search, mesh), weights
-    )
+    game, search = Game(config.rules, config.network.planes), SearchConfig(simulations=config.match.simulations)
+    trainee = SearchPlayer("this run", Searcher(game, network, search, mesh), weights)
     options = MatchOptions(games=config.match.games, seed=config.seed)
     return run_match(game, (trainee, load_player(opponent, game, mesh)), options, mesh)

@@ -12,12 +12,13 @@ from pydantic import Field
 
 from tibgo_jax.errors import UserError
 from tibgo_jax.rules.config import Rules
+from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import Model, read_model
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.settings import Settings
 
-BUILT_IN = ("random", "rollouts", "gnugo")
+BUILT_IN = ("random", "rollouts", pretrained.NAME, "gnugo")
 _OPTION = re.compile(r"\s*([A-Za-z_]+)\s*=\s*([^=/\\]*?)\s*")
 Options = TypeVar("Options", bound=Settings)
 
@@ -68,6 +69,10 @@ class SearchSpec:
     name: str
     search: SearchConfig
     model: Model | None  # None: random playouts value the leaves
+    is_pretrained: bool = False  # then the model follows the board's size, and leaves the rules to others
+
+    def model_for(self, size: int) -> Model | None:
+        return read_model(pretrained.path_for(size)) if self.is_pretrained else self.model
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,6 +81,7 @@ class EngineSpec:
     command: tuple[str, ...]
     timeout: float
     seed_flag: str | None = None
+    most_games: int = 8  # at once, and each is a process that may hold a large network
 
 
 PlayerSpec = RandomSpec | SearchSpec | EngineSpec
@@ -95,7 +101,8 @@ def parse_player(name: str) -> PlayerSpec:
         gnugo = _checked(GnuGoOptions, name, options)
         # It cannot see the bonuses, so it is not allowed to judge a game lost.
         flags = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--never-resign")
-        return EngineSpec(name, (find_gnugo(), *flags, "--level", str(gnugo.level)), gnugo.timeout, "--seed")
+        command = find_gnugo(), *flags, "--level", str(gnugo.level)
+        return EngineSpec(name, command, gnugo.timeout, "--seed", most_games=32)
     search = _checked(SearchOptions, name, options).config
     try:
         path = find_model(source)
@@ -103,7 +110,14 @@ def parse_player(name: str) -> PlayerSpec:
         if str(error).startswith("no run or model file"):
             raise UserError(f"{error}{_hint(source)}") from None
         raise
-    return SearchSpec(name, search, read_model(path))
+    return SearchSpec(name, search, read_model(path), source == pretrained.NAME)
+
+
+def name_of(source: str | os.PathLike[str]) -> str:
+    """Text is a player's name already. A path is always a path, even one that reads as another player or a flag."""
+    name = os.fspath(source)
+    is_ambiguous = name in BUILT_IN or name.startswith(("-", "gtp:"))
+    return f"./{name}" if is_ambiguous and not isinstance(source, str) else name
 
 
 def split_options(name: str) -> tuple[str, dict[str, str]]:

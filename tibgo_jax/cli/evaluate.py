@@ -20,7 +20,7 @@ def command(
         list[str],
         typer.Argument(
             metavar="PLAYER...",
-            help="RUN, RUN@ITERATION, a model file, random, rollouts, gnugo or gtp:COMMAND, "
+            help="RUN, RUN@ITERATION, a model file, pretrained, random, rollouts, gnugo or gtp:COMMAND, "
             "then options: runs/cpu,sims=0 or gnugo,level=1.",
         ),
     ],

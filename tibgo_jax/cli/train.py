@@ -21,7 +21,7 @@ def command(
         str | None,
         typer.Argument(
             metavar="[CONFIG]",
-            help="A YAML file, or smoke, cpu, cpu-resnet, gpu, tpu, paper, 11x11 or 17x17. "
+            help="A YAML file, or smoke, cpu, cpu-resnet, pretrained, gpu, tpu, paper, 11x11 or 17x17. "
             "By default the run's own, or the one for this hardware.",
         ),
     ] = None,
@@ -35,7 +35,7 @@ def command(
     ] = None,
     init_from: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Start a new run from a model file's or run's weights."),
+        typer.Option(metavar="MODEL", help="Start a new run from the weights of a model file, a run or pretrained."),
     ] = None,
     learn_from: Annotated[
         str | None,

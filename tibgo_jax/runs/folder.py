@@ -17,7 +17,7 @@ import yaml
 from tibgo_jax import __version__
 from tibgo_jax.config import Config, differences
 from tibgo_jax.errors import UserError
-from tibgo_jax.runs import models
+from tibgo_jax.runs import models, pretrained
 from tibgo_jax.runs.files import PARTIAL, check_format, write_atomically, writing
 from tibgo_jax.settings import read_yaml
 
@@ -191,8 +191,13 @@ def spread(iterations: Sequence[int], count: int) -> list[int]:
     return kept
 
 
-def find_model(name: str) -> Path:
-    """The model file that `name` means: a file, a run's newest, `RUN@ITERATION`, or a checkpoint's."""
+def find_model(name: str, size: int | None = None) -> Path:
+    """The model file that `name` means: a file, a run's newest, `RUN@ITERATION`, or a checkpoint's.
+
+    `size` chooses among the pretrained models.
+    """
+    if name == pretrained.NAME:
+        return pretrained.path_for(size)
     path, iteration = Path(os.path.expanduser(name)), None
     if os.path.isfile(path):
         return path

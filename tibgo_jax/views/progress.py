@@ -1,14 +1,13 @@
 """Training as it goes: a live panel on a terminal, and plain lines anywhere else. No JAX."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from rich import filesize
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Table
 
-from tibgo_jax.arena.specs import BUILT_IN
+from tibgo_jax.arena.specs import name_of
 from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started, Studied
 from tibgo_jax.views import text
 
@@ -102,10 +101,5 @@ def _closing(report: Finished) -> str:
     more = "a larger --iterations trains on" if report.reason == "complete" else "the same command trains on"
     return (
         f"{_ENDINGS[report.reason]}. Iteration {report.iteration} is saved in {report.run_dir}; {more}.\n"
-        f"Next: {text.command('eval', _as_player(report.run_dir), 'random')}"
+        f"Next: {text.command('eval', name_of(report.run_dir), 'random')}"
     )
-
-
-def _as_player(run_dir: Path) -> str:
-    name = str(run_dir)
-    return f"./{name}" if name in BUILT_IN or name.startswith(("-", "gtp:")) else name
