@@ -9,6 +9,8 @@ import pytest
 from conftest import TIBGO, TINY
 from processes import finish, history, lines, restored, trainer, wait_for, weights
 
+from tibgo_jax.runs.folder import RunFolder
+
 
 def test_killed_at_any_moment_a_run_ends_as_if_left_alone(trained, tmp_path):
     run, rng = tmp_path / "run", random.Random(0)
@@ -28,6 +30,18 @@ def test_killed_at_any_moment_a_run_ends_as_if_left_alone(trained, tmp_path):
     assert status == 0 and "Resuming" in output
     assert history(run) == history(trained) and weights(run) == weights(trained)
     assert sorted(path.name for path in (run / "checkpoints").iterdir()) == ["5", "6"]
+
+
+def test_a_model_is_written_only_once_the_checkpoint_before_is_whole(tibgo, tmp_path, monkeypatch):
+    add_model, whole = RunFolder.add_model, {}
+
+    def watched(folder, iteration, *rest):
+        whole[iteration] = (folder.checkpoints / str(iteration - 1)).is_dir()
+        add_model(folder, iteration, *rest)
+
+    monkeypatch.setattr(RunFolder, "add_model", watched)
+    assert tibgo("train", TINY, "--run-dir", tmp_path / "run", "--iterations", 4).status == 0
+    assert whole == {1: False, 2: True, 3: True, 4: True}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

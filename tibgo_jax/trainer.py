@@ -119,6 +119,8 @@ class _Run:
         return contextlib.nullcontext()
 
     def _save(self) -> None:
+        # Models run at most one ahead. Two without a checkpoint would be taken for a run that has lost its own.
+        self.checkpoints.wait()
         # The model first: resuming drops one that is ahead of the checkpoint, but makes no missing one.
         if self.journal:
             self.journal.add_model(self.state.learner.playing)
