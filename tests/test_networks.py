@@ -1,4 +1,5 @@
 import dataclasses
+import json
 
 import chex
 import jax
@@ -7,16 +8,18 @@ import numpy as np
 import pytest
 from flax import nnx
 
+from tibgo_jax import UserError
 from tibgo_jax.hardware import compiler
 from tibgo_jax.networks import batch_last, blocks
 from tibgo_jax.networks.capsules import CapsuleLayer
-from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.networks.config import ZOO, NetworkConfig
 from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
 from tibgo_jax.networks.network import Network
 
 SMALL = NetworkConfig(width=8, depth=1, capsules={"inputs": 2, "hidden": 3, "hidden_length": 4, "outputs": 2})
 RESNET = NetworkConfig(name="resnet", width=8, depth=2)
-each_network = pytest.mark.parametrize("config", [SMALL, RESNET], ids=lambda config: config.name)
+GATED = SMALL.replace(name="res_unet_attention")
+each_network = pytest.mark.parametrize("config", [SMALL, RESNET, GATED], ids=lambda config: config.name)
 
 
 def planes(size, batch=4):
@@ -33,12 +36,55 @@ def layers(layout):
     return Layers(nnx.Rngs(0), nnx.initializers.normal(0.3), layout, jnp.float32)
 
 
-def test_the_papers_network_has_699967_parameters():
-    shapes = Network(NetworkConfig(heads="paper"), 9, 36).shapes()
-    assert sum(array.size for array in shapes.params.values()) == 699_967
+def test_the_zoo_has_the_papers_parameter_counts(tibgo):
+    listed = json.loads(tibgo("networks", "--json").out)
+    counts = {
+        "tinynet": 699_967,
+        "ghost_capsule_unet": 692_383,
+        "ghost_unet": 671_247,
+        "res_unet": 1_224_867,
+        "res_unet_attention": 1_241_184,
+    }
+    assert {name: listed[name]["parameters"] for name in counts} == counts and list(listed) == list(ZOO)
+    # The stem, three blocks, three on doubled inputs and the policy head are 3×3 convolutions; the value is linear.
+    inputs = 2 * 36 + 72 + 3 * 2 * 72 + 3 * 3 * 72
+    assert listed["unet"]["flops"] == 2 * 81 * (9 * 72 * (inputs + 2) + 72)
 
 
-@pytest.mark.parametrize("config", [SMALL.replace(heads="paper"), SMALL, RESNET], ids=["paper", "pooled", "resnet"])
+@pytest.mark.parametrize(
+    ("part", "word"),
+    [
+        ("coordinate_attention", "attention"),
+        ("squeeze_excitation", "skips"),
+        ("gate", "gate"),
+        ("capsules", "capsules"),
+    ],
+)
+def test_a_part_that_is_switched_off_takes_only_its_own_weights(part, word):
+    whole, without = (Network(SMALL.replace(without=parts), 5, 36) for parts in ([], part))
+    kept = {name for name in whole.shapes().params if word not in name.split(".")}
+    assert set(without.shapes().params) == kept < set(whole.shapes().params)
+    assert jax.eval_shape(without.predict, without.shapes(), planes(5)).logits.shape == (4, 26)
+    with pytest.raises(UserError, match=f"res_unet has no {part}"):
+        SMALL.replace(name="res_unet", without=[part])
+
+
+@pytest.mark.parametrize(("heads", "size"), [("paper", 6), ("pooled", 19)])
+@pytest.mark.parametrize("name", ["unet", "res_unet", "res_unet_attention", "ghost_unet"])
+def test_each_network_has_a_gradient_with_either_heads_on_any_board(name, heads, size):
+    network = Network(SMALL.replace(name=name, heads=heads), size, 36)
+
+    def loss(weights):
+        return network.predict_training(weights, planes(size))[0].logits.sum()
+
+    assert jax.eval_shape(jax.grad(loss), network.shapes()).params.keys() == network.shapes().params.keys()
+
+
+@pytest.mark.parametrize(
+    "config",
+    [SMALL.replace(heads="paper"), SMALL, RESNET, GATED, SMALL.replace(name="unet")],
+    ids=["paper", "pooled", "resnet", "gated", "unet"],
+)
 def test_every_layer_affects_the_output(config):
     network = Network(config.replace(depth=2), 5, 36)
     weights, predict = unsettled(network), jax.jit(network.predict)

@@ -1,4 +1,4 @@
-"""The one exception for mistakes that a user can put right."""
+"""Mistakes that a user can put right."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class UserError(ValueError):
     """Bad input. The command line prints the message alone and exits with status 2."""
+
+
+class DivergedError(UserError):
+    """A run's loss has ceased to be a number."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

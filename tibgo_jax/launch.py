@@ -43,7 +43,10 @@ def plan(
 
 def _initial_model(name: str, config: Config) -> Model:
     model = read_model(find_model(name, config.rules.size))
-    unlike = [f"network.{key}={old}" for key, old, _ in differences(model.network, config.network)]
+    unlike = [
+        f"network.{key}={','.join(old) if isinstance(old, tuple) else old}"
+        for key, old, _ in differences(model.network, config.network)
+    ]
     if unlike:
         raise UserError(f"{name} is another network than this config's: add --set {' --set '.join(unlike)}")
     return model

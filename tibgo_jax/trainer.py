@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 from tibgo_jax import study
-from tibgo_jax.errors import UserError
+from tibgo_jax.errors import DivergedError, UserError
 from tibgo_jax.hardware import cluster, devices
 from tibgo_jax.journal import Journal
 from tibgo_jax.launch import Launch
@@ -38,9 +38,10 @@ def train(launch: Launch, should_stop: Callable[[], bool]) -> Generator[Report, 
         state = checkpoints.restore(program.blank_state, warnings.append)
         yield from map(Note, warnings)
         iteration = 0 if state is None else int(state.iteration)
-        parameters = sum(array.size for array in program.blank_state.learner.weights.params.values())
         is_complete = iteration >= (config.iterations or math.inf)
-        yield Started(config, folder.path, devices.describe(mesh), parameters, iteration, not is_complete)
+        yield Started(
+            config, folder.path, devices.describe(mesh), program.network.parameters, iteration, not is_complete
+        )
         if is_complete:
             yield Finished(folder.path, iteration, "complete")
             return
@@ -101,7 +102,7 @@ class _Run:
             measures = jax.device_get(measures)
         self.iteration += 1
         if not measures.is_finite:
-            raise UserError(
+            raise DivergedError(
                 f"the loss is not finite at iteration {self.iteration}, and nothing after iteration "
                 f"{self.saved_iteration} was saved: go on with a lower learner.learning_rate"
             )

@@ -1,21 +1,38 @@
 """Inference and training steps, and the matmul rate that bounds them."""
 
 import dataclasses
+import math
+import statistics
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.extend.core import jaxprs_in_params
 
+from tibgo_jax.assembly import network_for
 from tibgo_jax.bench.timing import Bench, Workload
+from tibgo_jax.hardware.config import HardwareConfig
 from tibgo_jax.hardware.devices import AXIS
+from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.network import Network
+from tibgo_jax.rules.config import Rules
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training.config import LearnerConfig
 from tibgo_jax.training.examples import Batch
 
 _REPEATS = 4  # in one run: self-play and learning also loop on the device, and pay for one call
+
+
+def as_trained(config: NetworkConfig, rules: Rules, platform: str) -> Network:
+    """In the form and the precision that the shipped configs use on this platform."""
+    hardware = HardwareConfig(precision="float32" if platform == "cpu" else "bfloat16")
+    return network_for(config, rules, hardware, platform)
+
+
+def positions_per_second(bench: Bench, network: Network) -> float:
+    return statistics.median(bench.rates([inference(bench, network, bench.batch(64))])[0])
 
 
 def form(network: Network) -> str:
@@ -58,12 +75,19 @@ def matmul_ceiling(bench: Bench, network: Network) -> Workload:
 def flops(network: Network) -> int:
     """For one position: two for each multiply-add of a convolution or a linear layer."""
     plain = dataclasses.replace(network, batch_last=False)
+    return _count_flops(jax.make_jaxpr(plain.predict)(plain.shapes(), _planes(plain, 1)).jaxpr)
+
+
+def _count_flops(program: Any) -> int:
     total = 0
-    for op in jax.make_jaxpr(plain.predict)(plain.shapes(), _planes(plain, 1)).eqns:
-        if op.primitive.name in ("conv_general_dilated", "dot_general"):
-            kernel: Any = op.invars[1].aval
-            output: Any = op.outvars[0].aval
-            total += 2 * output.size * kernel.size // kernel.shape[-1]
+    for op in program.eqns:
+        if op.primitive.name == "conv_general_dilated":
+            kernel, outputs = op.invars[1].aval, op.params["dimension_numbers"].rhs_spec[0]
+            total += 2 * op.outvars[0].aval.size * kernel.size // kernel.shape[outputs]
+        elif op.primitive.name == "dot_general":
+            (summed, _), _ = op.params["dimension_numbers"]
+            total += 2 * op.outvars[0].aval.size * math.prod(op.invars[0].aval.shape[axis] for axis in summed)
+        total += op.params.get("length", 1) * sum(map(_count_flops, jaxprs_in_params(op.params)))
     return total
 
 

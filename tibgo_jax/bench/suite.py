@@ -8,7 +8,6 @@ from typing import Any
 from tibgo_jax.bench import networks, rules, selfplay
 from tibgo_jax.bench.timing import Bench
 from tibgo_jax.config import load_config
-from tibgo_jax.game import Game
 from tibgo_jax.hardware import memory
 from tibgo_jax.networks.network import Network
 from tibgo_jax.search.config import SearchConfig
@@ -21,18 +20,12 @@ def has_pgx() -> bool:
 
 
 def _network(bench: Bench, name: str) -> Network:
-    """In the form and the precision that training uses on this platform."""
-    config, is_cpu = load_config(name), bench.platform == "cpu"
-    planes = len(Game(config.rules, config.network.planes).plane_names)
-    return Network(config.network, config.rules.size, planes, is_cpu, "float32" if is_cpu else "bfloat16")
+    config = load_config(name)
+    return networks.as_trained(config.network, config.rules, bench.platform)
 
 
 def _other_form(network: Network) -> Network:
     return dataclasses.replace(network, batch_last=not network.batch_last)
-
-
-def _batch(bench: Bench, on_a_core: int) -> int:
-    return bench.boards(bench.mesh.size * (on_a_core if bench.platform == "cpu" else 1024))
 
 
 def _rules(bench: Bench) -> Rows:
@@ -43,21 +36,21 @@ def _rules(bench: Bench) -> Rows:
 
 
 def _inference(bench: Bench) -> Rows:
-    network, boards = _network(bench, "paper"), _batch(bench, 64)
+    network, boards = _network(bench, "paper"), bench.batch(64)
     forms = (networks.inference(bench, each, boards) for each in (network, _other_form(network)))
     what = f"inference, paper size ({networks.flops(network) / 1e6:.0f} MFLOP), batch {boards}"
     yield from bench.compare(what, "positions", *forms, networks.matmul_ceiling(bench, network))
 
 
 def _training(bench: Bench) -> Rows:
-    network, examples = _network(bench, "paper"), _batch(bench, 32)
+    network, examples = _network(bench, "paper"), bench.batch(32)
     forms = (networks.training(bench, each, examples) for each in (network, _other_form(network)))
     forward = dataclasses.replace(networks.inference(bench, network, examples), name="its own inference")
     yield from bench.compare(f"training step, paper size, batch {examples}", "positions", *forms, forward)
 
 
 def _search(bench: Bench) -> Rows:
-    boards, config = _batch(bench, 64), SearchConfig(simulations=200)
+    boards, config = bench.batch(64), SearchConfig(simulations=200)
     for size in (9, 17):
         lists = (config.replace(moves_per_node=moves) for moves in (config.moves_per_node, None, 16))
         workloads = [selfplay.free_search(bench, size, boards, each) for each in lists]
@@ -68,7 +61,7 @@ def _search(bench: Bench) -> Rows:
 
 
 def _selfplay(bench: Bench) -> Rows:
-    boards, at_32 = _batch(bench, 64), SearchConfig(simulations=32)
+    boards, at_32 = bench.batch(64), SearchConfig(simulations=32)
     cases = (("cpu", load_config("cpu").search, False), ("cpu", at_32, True), ("paper", at_32, True))
     for name, config, is_beside_pgx in cases:
         network = _network(bench, name)

@@ -11,7 +11,7 @@ import jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tibgo_jax.hardware import compiler, memory
-from tibgo_jax.hardware.devices import AXIS, platform_of
+from tibgo_jax.hardware.devices import AXIS, board_mesh, platform_of, split_cpu
 
 
 @dataclasses.dataclass
@@ -39,12 +39,23 @@ class Bench:
     seconds: float  # of each workload in each round, at least
     scale: float = 1  # on every number of boards
 
+    @classmethod
+    def here(cls, rounds: int, scale: float = 1) -> "Bench":
+        """On all of this process's devices."""
+        split_cpu()
+        compiler.use_cache()
+        return cls(board_mesh(jax.local_device_count()), rounds, seconds=0.5, scale=scale)
+
     @property
     def platform(self) -> str:
         return platform_of(self.mesh)
 
     def boards(self, count: int) -> int:
         return self.mesh.size * math.ceil(count * self.scale / self.mesh.size)
+
+    def batch(self, on_a_core: int) -> int:
+        """Enough boards to keep every device busy."""
+        return self.boards(self.mesh.size * (on_a_core if self.platform == "cpu" else 1024))
 
     def workload(
         self,

@@ -25,16 +25,14 @@ def command(
 
     from tibgo_jax.bench.suite import PARTS, has_pgx
     from tibgo_jax.bench.timing import Bench
-    from tibgo_jax.hardware import compiler, devices, memory
+    from tibgo_jax.hardware import devices, memory
 
     for part in parts or []:
         if part not in PARTS:
             raise UserError(f"no benchmark named '{part}': {suggest(part, PARTS)}")
     if not has_pgx():
         text.console(stderr=True).print("Pgx is left out. To time it too: pip install '.[peers]'")
-    devices.split_cpu()
-    compiler.use_cache()
-    bench = Bench(devices.board_mesh(jax.local_device_count()), rounds, seconds=0.5, scale=scale)
+    bench = Bench.here(rounds, scale)
     rows = []
     for part in parts or PARTS:
         text.console(stderr=True).print(f"Timing {part}...")

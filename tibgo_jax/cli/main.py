@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from tibgo_jax import __version__
-from tibgo_jax.cli import bench, evaluate, export, gtp, score, train
+from tibgo_jax.cli import bench, evaluate, export, gtp, networks, score, train
 from tibgo_jax.errors import UserError
 from tibgo_jax.views.text import printable
 
@@ -25,6 +25,7 @@ app.command("eval")(evaluate.command)
 app.command("score")(score.command)
 app.command("gtp")(gtp.command)
 app.command("export")(export.command)
+app.command("networks")(networks.command)
 app.command("bench")(bench.command)
 
 

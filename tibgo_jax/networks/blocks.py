@@ -77,14 +77,16 @@ class SqueezeExcitation(nnx.Module):
         self.squeeze, self.excite = make.conv(width, EXCITATION_WIDTH), make.conv(EXCITATION_WIDTH, width)
         self.layout = make.layout
 
-    def __call__(self, x: jax.Array) -> jax.Array:
-        summary = x.mean(self.layout.board, keepdims=True)
-        return x * nnx.hard_sigmoid(self.excite(nnx.relu(self.squeeze(summary))))
+    def __call__(self, skipped: jax.Array, running: jax.Array) -> jax.Array:
+        """Like every skip it is offered the decoder's features, and it makes no use of them."""
+        summary = skipped.mean(self.layout.board, keepdims=True)
+        return skipped * nnx.hard_sigmoid(self.excite(nnx.relu(self.squeeze(summary))))
 
 
 class GhostBottleneck(nnx.Module):
-    def __init__(self, make: Layers, inputs: int, width: int, *, attention: bool) -> None:
-        self.first, self.gate = Ghost(make, inputs, width, relu=True), Gate(make, inputs, width)
+    def __init__(self, make: Layers, inputs: int, width: int, *, gate: bool, attention: bool) -> None:
+        self.first = Ghost(make, inputs, width, relu=True)
+        self.gate = Gate(make, inputs, width) if gate else None
         self.attention = CoordinateAttention(make, width) if attention else jax.nn.identity
         self.second, self.layout = Ghost(make, width, width, relu=False), make.layout
         self.shortcut = (
@@ -95,5 +97,5 @@ class GhostBottleneck(nnx.Module):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         x = self.layout.pin(x)
-        gated = self.layout.pin(self.first(x) * self.gate(x))
+        gated = self.first(x) if self.gate is None else self.layout.pin(self.first(x) * self.gate(x))
         return self.second(self.attention(gated)) + self.shortcut(x)

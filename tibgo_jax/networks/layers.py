@@ -108,8 +108,8 @@ class Layers:
             rngs=self.rngs,
         )
 
-    def conv_norm(self, inputs: int, outputs: int, extent: int = 1) -> "ConvNorm":
-        return ConvNorm(self.conv(inputs, outputs, extent, bias=False), self.norm(outputs))
+    def conv_norm(self, inputs: int, outputs: int, extent: int = 1, *, bias: bool = False) -> "ConvNorm":
+        return ConvNorm(self.conv(inputs, outputs, extent, bias=bias), self.norm(outputs))
 
     def depthwise_norm(self, width: int, shape: tuple[int, int] = (3, 3)) -> "ConvNorm":
         conv = self._conv(width, width, shape, feature_group_count=width, use_bias=False)

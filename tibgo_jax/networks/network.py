@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -11,14 +12,15 @@ import numpy as np
 from flax import nnx, struct
 from jax import lax
 
-from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.networks import plugins
+from tibgo_jax.networks.config import ZOO, NetworkConfig
+from tibgo_jax.networks.custom import Custom
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
 from tibgo_jax.networks.resnet import ResNet
-from tibgo_jax.networks.tinynet import TibetanGoTinyNet
+from tibgo_jax.networks.unet import UNet
 
 Arrays = dict[str, jax.Array]  # by path, such as "stem.first.kernel"
-_ZOO = {"tinynet": TibetanGoTinyNet, "resnet": ResNet}
 _NARROW = 3000  # features of one position: up to this many, 64 positions fit a core's cache
 
 
@@ -36,6 +38,15 @@ class Network:
     planes: int
     batch_last: bool = False  # the CPU kernels, rather than plain Flax layers
     precision: str = "float32"
+    # A plug-in's class is part of what a network is, or one registered anew in a notebook would meet stale caches.
+    trunk: Callable[..., Any] | None = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "trunk", None if self.config.name in ZOO else plugins.trunks()[self.config.name])
+
+    @property
+    def parameters(self) -> int:
+        return sum(array.size for array in self.shapes().params.values())
 
     def init(self, seed: int) -> Weights:
         """LeCun-normal kernels, drawn on the host: JAX would compile a sampler for every shape."""
@@ -79,7 +90,9 @@ class Network:
     ) -> nnx.Module:
         layout = BATCH_LAST if self.batch_last else CHANNELS_LAST
         make = Layers(rngs, kernel_init, layout, jnp.dtype(self.precision), training, mesh_axis)
-        return _ZOO[self.config.name](make, self.config, self.size, self.planes)
+        if self.trunk:
+            return Custom(self.trunk, make, self.config, self.size, self.planes)
+        return (ResNet if "tower" in self.config.parts else UNet)(make, self.config, self.size, self.planes)
 
     def _module(self, weights: Weights, training: bool, mesh_axis: str | None) -> Any:
         graph, blank = _skeleton(self, training, mesh_axis)

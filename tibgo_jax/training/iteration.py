@@ -11,6 +11,7 @@ from jax import lax
 from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from tibgo_jax.assembly import network_for
 from tibgo_jax.config import Config
 from tibgo_jax.game import Game
 from tibgo_jax.hardware import compiler
@@ -56,9 +57,7 @@ class Program:
 
     @property
     def network(self) -> Network:
-        config, hardware = self.config, self.config.hardware
-        batch_last = hardware.uses_batch_last(self.platform)
-        return Network(config.network, config.rules.size, len(self.game.plane_names), batch_last, hardware.precision)
+        return network_for(self.config.network, self.config.rules, self.config.hardware, self.platform)
 
     @functools.cached_property
     def blank_state(self) -> TrainState:
@@ -73,15 +72,12 @@ class Program:
 
     def new_state(self, weights: Weights | None = None) -> TrainState:
         shardings = jax.tree.map(lambda blank: blank.sharding, self.blank_state)
-        start = (
-            weights or self.network.init(self.config.seed),
-            jax.random.key_data(jax.random.key(self.config.seed)),
-        )
-        return jax.jit(self._new_state, out_shardings=shardings)(*jax.device_get(start))
+        key = jax.device_get(jax.random.key_data(jax.random.key(self.config.seed)))
+        return jax.jit(self._new_state, out_shardings=shardings)(self._first_weights(weights), key)
 
     def new_learner(self, weights: Weights | None = None) -> Learner:
         start = jax.jit(learning.start, static_argnums=1, out_shardings=NamedSharding(self.mesh, _EVERYWHERE))
-        return start(jax.device_get(weights or self.network.init(self.config.seed)), self.config.learner)
+        return start(self._first_weights(weights), self.config.learner)
 
     @functools.cached_property
     def iterate(self) -> Any:
@@ -106,6 +102,9 @@ class Program:
         specs = _EVERYWHERE, _BY_BOARD, _EVERYWHERE
         sharded = jax.shard_map(study_shard, mesh=self.mesh, in_specs=specs, out_specs=_EVERYWHERE, check_vma=False)
         return compiler.jit(sharded, self.platform, self.mesh.size)
+
+    def _first_weights(self, given: Weights | None) -> Weights:
+        return jax.device_get(given or self.network.init(self.config.seed))
 
     def _new_state(self, weights: Weights, key: jax.Array) -> TrainState:
         config, boards = self.config, self.config.selfplay.boards

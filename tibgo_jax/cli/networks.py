@@ -1,0 +1,50 @@
+"""`tibgo networks`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from tibgo_jax.cli.options import AsJson, print_json
+from tibgo_jax.config import load_config
+from tibgo_jax.errors import UserError
+from tibgo_jax.networks.config import network_names
+from tibgo_jax.views import tables, text
+
+
+def command(
+    config: Annotated[str, typer.Argument(help="The config whose board, width, depth and heads are used.")] = "paper",
+    speed: Annotated[bool, typer.Option("--speed", help="Also time each network's inference here.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the networks with their parameters and FLOPs, by default at the paper's settings."""
+    settings, log = load_config(config), text.console(stderr=True)
+
+    from tibgo_jax.bench import networks
+    from tibgo_jax.bench.timing import Bench
+    from tibgo_jax.hardware import devices
+
+    bench = Bench.here(rounds=3)
+    rows: dict[str, dict[str, Any]] = {}
+    for name in network_names():
+        try:
+            network = networks.as_trained(
+                settings.network.replace(name=name, without=()), settings.rules, bench.platform
+            )
+        except UserError as error:
+            log.print(f"{name} is left out: {error}")
+            continue
+        rows[name] = {"parameters": network.parameters, "flops": networks.flops(network)}
+        if speed:
+            with log.status(f"Timing {name}"):
+                rows[name]["positions_per_second"] = networks.positions_per_second(bench, network)
+    if as_json:
+        return print_json(rows)
+
+    table = tables.plain_table(["Network"], ["Parameters", "MFLOP a position", *["Positions a second"] * speed])
+    for name, row in rows.items():
+        rate = [f"{row['positions_per_second']:,.0f}"] if speed else []
+        table.add_row(name, f"{row['parameters']:,}", f"{row['flops'] / 1e6:.1f}", *rate)
+    shape, out = settings.network, text.console()
+    where = f" On {devices.describe(bench.mesh)}." if speed else ""
+    out.print(f"{settings.rules}; width {shape.width}, depth {shape.depth}, {shape.heads} heads.{where}")
+    out.print(table)

@@ -1,0 +1,59 @@
+"""The U-Net that TibetanGoTinyNet and the paper's other networks share. It keeps the board's resolution."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+from tibgo_jax.networks import blocks, dense_blocks
+from tibgo_jax.networks.capsules import capsule_bridge
+from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.networks.heads import Prediction, make_heads
+from tibgo_jax.networks.layers import Layers
+
+
+class UNet(nnx.Module):
+    """`config.parts` says what it is made of. `depth` counts the skips, and the decoder's blocks."""
+
+    def __init__(self, make: Layers, config: NetworkConfig, size: int, planes: int) -> None:
+        width, levels, parts = config.width, range(config.depth), config.parts
+        block = functools.partial(_block, make, parts, width)
+        # The networks of dense blocks take their first skip from the stem, and so have one block fewer.
+        encoder_levels = levels if "ghost_blocks" in parts else levels[1:]
+        self.stem = blocks.Stem(make, planes, width)
+        self.encoder = nnx.List(block(is_decoder=False) for _ in encoder_levels)
+        self.bottom = block(is_decoder=False)
+        self.capsules = capsule_bridge(make, width, config.capsules) if "capsules" in parts else jax.nn.identity
+        self.skips = nnx.List(_skip(make, parts, width) for _ in levels)
+        self.decoder = nnx.List(block(is_decoder=True) for _ in levels)
+        self.heads = make_heads(make, config, size)
+        self.layout, self.dtype = make.layout, make.dtype
+
+    def __call__(self, planes: jax.Array) -> Prediction:
+        encoded = [self.stem(self.layout.arrange(planes).astype(self.dtype))]
+        for block in self.encoder:
+            encoded.append(block(encoded[-1]))
+        x = self.capsules(self.bottom(encoded[-1]))
+        for skip, block in zip(self.skips, self.decoder, strict=True):
+            x = block(jnp.concatenate([x, skip(encoded.pop(), x)], self.layout.channel))
+        return self.heads(x)
+
+
+def _block(make: Layers, parts: frozenset[str], width: int, *, is_decoder: bool) -> nnx.Module:
+    inputs = 2 * width if is_decoder else width
+    if "ghost_blocks" in parts:
+        attention = "coordinate_attention" in parts and not is_decoder
+        return blocks.GhostBottleneck(make, inputs, width, gate="gate" in parts, attention=attention)
+    return (dense_blocks.Residual if "residual_blocks" in parts else dense_blocks.Plain)(make, inputs, width)
+
+
+def _skip(make: Layers, parts: frozenset[str], width: int) -> nnx.Module:
+    if "squeeze_excitation" in parts:
+        return blocks.SqueezeExcitation(make, width)
+    return dense_blocks.AttentionGate(make, width) if "attention_gates" in parts else _PlainSkip()
+
+
+class _PlainSkip(nnx.Module):
+    def __call__(self, skipped: jax.Array, running: jax.Array) -> jax.Array:
+        return skipped
