@@ -1,38 +1,33 @@
-"""Elo against minutes of training, as a picture. Needs matplotlib. docs/methods.md shows it.
+"""Elo against minutes of training, as a picture. docs/methods.md shows it.
 
 python benchmarks/curves.py RUN... [--out docs/curves.svg]
 """
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
-import matplotlib.pyplot as plt
 import typer
 
-from tibgo_jax import evaluate, read_metrics
+from tibgo_jax import survey
+from tibgo_jax.api import run_lineup
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.views import charts
 
 
 def main(
     runs: Annotated[list[Path], typer.Argument()],
     out: Path = Path("docs/curves.svg"),
-    anchor: str = "pretrained,sims=16",
-    rungs: int = 7,
-    games: int = 64,
+    anchor: str | None = None,
+    rungs: int = 5,
+    games: int = 32,
+    sims: int = 16,
     seed: int = 0,
 ) -> None:
-    players = [f"{run},sims=16" for run in runs]
-    ladder = evaluate(*players, anchor, ladder=rungs, anchor=anchor, games=games, seed=seed).summary()["ratings"]
-    figure, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
-    for run in runs:
-        minutes = {f"{run}@{row['iteration']},sims=16": row["seconds"] / 60 for row in read_metrics(run)}
-        points = [(minutes[each["player"]], each["elo"], each["error"]) for each in ladder if each["player"] in minutes]
-        axes.errorbar(*zip(*points, strict=True), marker="o", capsize=3, label=run.name)
-    axes.axhline(0, color="grey", linestyle="--", label=anchor)
-    axes.set(xlabel="Minutes of self-play and learning", ylabel="Elo at 16 simulations", xlim=(0, None))
-    axes.legend(loc="lower right")
-    axes.grid(alpha=0.3)
-    with plt.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(out, metadata={"Date": None} if out.suffix == ".svg" else None)
+    play = functools.partial(run_lineup, options=MatchOptions(games=games, seed=seed), quiet=False)
+    rated = survey.rated([survey.read_run(run) for run in runs], play, rungs=rungs, simulations=sims, anchor=anchor)
+    points = [[(rung.minutes, rung.elo, rung.error) for rung in run.rungs] for run in rated]
+    out.write_bytes(charts.ratings(points, f"Elo at {sims} simulations", [run.name for run in runs]))
 
 
 if __name__ == "__main__":

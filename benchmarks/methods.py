@@ -8,6 +8,7 @@ mean rating of the runs with it less that of those without. The same command aga
 """
 
 import concurrent.futures
+import dataclasses
 import json
 import multiprocessing
 import os
@@ -20,10 +21,8 @@ from scipy import stats
 from tibgo_jax import load_config, read_metrics
 from tibgo_jax.api import run_lineup
 from tibgo_jax.arena.config import MatchOptions
-from tibgo_jax.arena.lineup import Lineup
-from tibgo_jax.arena.specs import parse_player
+from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.launch import plan
-from tibgo_jax.rules.config import Rules
 from tibgo_jax.settings import read_yaml
 
 PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
@@ -64,9 +63,9 @@ def train(run: Path, changes: list[str], seconds: float) -> None:
 
 
 def rate(runs: list[Path], games: int) -> list[float | None]:
-    players = [parse_player(f"{run},sims=16") for run in runs]
     pairings = [(place, (place + step) % len(runs)) for step in OPPONENTS for place in range(len(runs))]
-    return run_lineup(Lineup(Rules.tibetan(), players, pairings, 0), MatchOptions(games=games), quiet=True).ratings.elo
+    lineup = dataclasses.replace(line_up([f"{run},sims=16" for run in runs]), pairings=pairings)
+    return run_lineup(lineup, MatchOptions(games=games), quiet=True).ratings.elo
 
 
 def main(folder: Path, group: str, seconds: float = 240, games: int = 64) -> None:

@@ -14,8 +14,10 @@ from tibgo_jax.rules.coordinates import BLACK, WHITE, to_action, to_vertex
 from tibgo_jax.search import evaluators
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
-from tibgo_jax.search.policies import search
-from tibgo_jax.search.tree import Expander, best_line
+from tibgo_jax.search.finishing import play_on_over_dead_stones
+from tibgo_jax.search.policies import SearchResult, search
+from tibgo_jax.search.reading import best_line, outlooks
+from tibgo_jax.search.tree import Expander
 
 GAME = Game(Rules.tibetan(5, komi=0, max_moves=10))
 SEARCHES = [
@@ -129,7 +131,28 @@ def test_sees_the_opponents_reply(config, colour):
         X X O O O
         X X X X ."""
     # Each side has one move left, and only taking B3 saves the upper chain.
-    assert to_vertex(searched(config, start(diagram, colour, moves_left=2)).action, 5) == "A3"
+    found = searched(config, start(diagram, colour, moves_left=2))
+    assert to_vertex(found.action, 5) == "A3"
+    # With no share for the lead, Black's mean result below a move is the value that the search backed up.
+    results = {action: colour * result for action, (result, _) in outlooks(found.tree).items()}
+    assert results == pytest.approx(
+        {action: found.action_values[action] for action in np.flatnonzero(found.visits)}, abs=1e-5
+    )
+
+
+@each_colour
+@pytest.mark.parametrize(
+    ("owned", "best_point", "plays"),
+    [(0.9, 0.7, "A5"), (-0.9, 0.7, "pass"), (0.9, 0.2, "pass")],
+    ids=["dead", "alive", "risky"],
+)
+def test_a_player_declines_a_pass_over_dead_stones_unless_playing_on_is_a_risk(colour, owned, best_point, plays):
+    state = start(AHEAD, colour)
+    ownership = np.where(state.stones == -colour, owned, 1.0)
+    visits, values = np.zeros(26, int), np.zeros(26)
+    visits[[0, 1, 25]], values[[0, 1, 25]] = (6, 2, 6), (best_point, best_point + 0.01, 0.8)
+    found = SearchResult(25, None, None, visits, values, None, Evaluation(None, None, None, ownership), None)
+    assert to_vertex(int(play_on_over_dead_stones(batch(state), batch(found))[0]), 5) == plays
 
 
 def test_over_all_moves_the_gumbel_policy_is_mctxs_own():
@@ -139,7 +162,7 @@ def test_over_all_moves_the_gumbel_policy_is_mctxs_own():
     stock = mctx.gumbel_muzero_policy(
         None,
         key,
-        mctx.RootFnOutput(prior_logits=root.logits, value=root.value, embedding=expander.node(states, root.logits)[0]),
+        mctx.RootFnOutput(prior_logits=root.logits, value=root.value, embedding=expander.node(states, root)[0]),
         expander,
         24,
         invalid_actions=~jax.vmap(GAME.legal)(states),

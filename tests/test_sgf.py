@@ -149,7 +149,7 @@ def test_score_shows_the_board_the_rules_and_the_breakdown(tibgo, tmp_path):
     assert result.status == 0 and "Tibetan rules, 5×5, komi -1" in result.out and "\x1b" not in result.out
     words = " ".join(result.out.split())
     assert "5 x X x X x" in words and "1 X O o O X" in words
-    assert "Area 19 6 Corners 20 0 Centre 5 0 Komi 0 -1 Total 44 5 Result: B+39" in words
+    assert "Area 19 6 Corners 20 0 Centre 5 0 Komi 1 0 Total 45 6 Result: B+39" in words
 
 
 def test_limits(read):

@@ -5,35 +5,43 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 __all__ = [
+    "Duel",
     "Game",
     "Rules",
     "UserError",
+    "analyze",
     "detect_hardware",
     "evaluate",
     "load_config",
     "read_metrics",
     "read_sgf",
+    "register_network",
     "train",
+    "write_report",
     "write_sgf",
 ]
 
 if TYPE_CHECKING:
-    from tibgo_jax.api import detect_hardware, evaluate, train, write_sgf
+    from tibgo_jax.api import analyze, detect_hardware, evaluate, train, write_report, write_sgf
     from tibgo_jax.config import load_config
     from tibgo_jax.errors import UserError
     from tibgo_jax.formats.sgf import read_sgf
     from tibgo_jax.game import Game
+    from tibgo_jax.networks.config import register_network
+    from tibgo_jax.play.duel import Duel
     from tibgo_jax.rules.config import Rules
     from tibgo_jax.runs.metrics import read_metrics
 
 _MODULES = {
+    "Duel": "play.duel",
     "Game": "game",
     "Rules": "rules.config",
     "UserError": "errors",
     "load_config": "config",
     "read_metrics": "runs.metrics",
     "read_sgf": "formats.sgf",
-    **dict.fromkeys(["detect_hardware", "evaluate", "train", "write_sgf"], "api"),
+    "register_network": "networks.config",
+    **dict.fromkeys(["analyze", "detect_hardware", "evaluate", "train", "write_report", "write_sgf"], "api"),
 }
 
 

@@ -1,9 +1,10 @@
-"""Training and the arena as single calls, for scripts, notebooks and the command line.
+"""Training, the arena, analysis and reports as single calls, for scripts, notebooks and the command line.
 
 JAX is imported inside the functions, after their input is checked.
 """
 
 import contextlib
+import functools
 import os
 import signal
 import threading
@@ -15,15 +16,18 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup, line_up
-from tibgo_jax.arena.specs import name_of
+from tibgo_jax.arena.specs import SearchSpec, name_of, parse_searcher
 from tibgo_jax.config import Config, load_config
+from tibgo_jax.errors import UserError
 from tibgo_jax.launch import Launch, plan
 from tibgo_jax.rules.config import Rules
+from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.files import write_atomically
 from tibgo_jax.runs.metrics import Metrics, read_metrics
 from tibgo_jax.views import progress, tables, text
 
 if TYPE_CHECKING:
+    from tibgo_jax.analysis.review import Review
     from tibgo_jax.arena.tournament import Tournament
     from tibgo_jax.formats.record import Record
 
@@ -72,6 +76,35 @@ def evaluate(
     return run_lineup(lineup, options, quiet=quiet)
 
 
+def analyze(record: "Record", player: PathLike = pretrained.NAME, *, seed: int = 0) -> "Review":
+    """What `tibgo analyze` does."""
+    return run_review(record, parse_searcher(name_of(player)), seed)
+
+
+def write_report(
+    path: PathLike,
+    runs: PathLike | Iterable[PathLike],
+    *,
+    rungs: int = 6,
+    games: int = 64,
+    sims: int = 0,
+    seed: int = 0,
+) -> None:
+    """What `tibgo report` does."""
+    from tibgo_jax import survey
+    from tibgo_jax.views.report import report_html
+
+    options, paths = _USUAL.replace(games=games, seed=seed), [runs] if isinstance(runs, str | os.PathLike) else runs
+    found = list({run.path.resolve(): run for run in map(survey.read_run, paths)}.values())
+    if not found:
+        raise UserError("a report needs at least one run")
+    rated = survey.rated(
+        found, functools.partial(run_lineup, options=options, quiet=True), rungs=rungs, simulations=sims
+    )
+    method = f"{games} games a pairing, {f'at {sims} simulations' if sims else 'by the policy alone'}."
+    write_atomically(Path(path), report_html(rated, method).encode(errors="replace"))
+
+
 def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
     """Writes the games as one collection, in UTF-8."""
     from tibgo_jax.formats.sgf import to_sgf
@@ -105,6 +138,14 @@ def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tourna
     if not quiet:
         tables.show_tournament(out, tournament.summary())
     return tournament
+
+
+def run_review(record: "Record", spec: SearchSpec, seed: int) -> "Review":
+    from tibgo_jax.analysis.review import review
+    from tibgo_jax.hardware import compiler
+
+    compiler.use_cache()
+    return review(record, spec, seed)
 
 
 @contextlib.contextmanager

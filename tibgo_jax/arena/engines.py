@@ -15,7 +15,7 @@ from tibgo_jax.formats.gtp_client import EngineError, GtpClient, RefusedError
 from tibgo_jax.formats.record import Move
 from tibgo_jax.hardware.devices import cores
 from tibgo_jax.rules.config import Rules
-from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_action, to_vertex
+from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_action, to_vertex, to_vertices
 from tibgo_jax.rules.state import State
 
 
@@ -71,7 +71,7 @@ class _Seat:
         if not self.engine.knows("restricted_genmove"):
             self.game.forced_passes += 1
             return self.rules.points
-        vertices = [to_vertex(int(point), self.rules.size) for point in np.flatnonzero(referee.legal(state)[:-1])]
+        vertices = to_vertices(np.flatnonzero(referee.legal(state)[:-1]), self.rules.size)
         if not vertices:
             return self.rules.points
         # This names a move without playing it; the next catching up plays it.

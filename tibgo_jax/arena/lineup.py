@@ -21,6 +21,7 @@ class Lineup:
     players: list[PlayerSpec]
     pairings: list[tuple[int, int]]
     anchor: int
+    entries: list[int]  # for each player, the place of the name that it came from
 
     @property
     def names(self) -> list[str]:
@@ -48,7 +49,8 @@ def line_up(
         for (a, (entry_a, rung_a)), (b, (entry_b, rung_b)) in itertools.combinations(enumerate(places), 2)
         if entry_a != entry_b or rung_b - rung_a <= _NEIGHBOURS
     ]
-    return Lineup(choose_rules(players, rules, size), players, pairings, _anchor(players, anchor))
+    chosen = choose_rules(players, rules, size)
+    return Lineup(chosen, players, pairings, _anchor(players, anchor), [entry for entry, _ in places])
 
 
 def choose_rules(players: Sequence[PlayerSpec], rules: Rules | str | None, size: int | None) -> Rules:

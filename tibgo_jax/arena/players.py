@@ -11,6 +11,7 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tibgo_jax.arena.specs import SearchSpec
+from tibgo_jax.assembly import network_for
 from tibgo_jax.formats.record import Move
 from tibgo_jax.game import Game
 from tibgo_jax.hardware import compiler
@@ -21,6 +22,7 @@ from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.rules.state import State
 from tibgo_jax.search import evaluators
 from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.search.finishing import play_on_over_dead_stones
 from tibgo_jax.search.policies import SearchResult, search
 
 RESIGN = -1
@@ -86,7 +88,8 @@ class Searcher:
         else:
             predict = functools.partial(self.network.predict, weights)
             evaluate = evaluators.network_evaluator(self.game, predict)
-        return search(self.game, evaluate, key, states, self.config, budget=budget)
+        found = search(self.game, evaluate, key, states, self.config, budget=budget)
+        return found.replace(action=play_on_over_dead_stones(states, found))
 
 
 class SearchPlayer(_OnDevice):
@@ -99,9 +102,8 @@ class SearchPlayer(_OnDevice):
         model = spec.model_for(game.rules.size)
         if model is None:
             return cls(spec.name, Searcher(game, None, spec.search, mesh), None)
-        batch_last = HardwareConfig().uses_batch_last(platform_of(mesh))
         game = Game(game.rules, model.network.planes)
-        network = Network(model.network, game.rules.size, len(game.plane_names), batch_last)
+        network = network_for(model.network, game.rules, HardwareConfig(), platform_of(mesh))
         weights = checked_weights(network, model.params, model.batch_stats)
         return cls(spec.name, Searcher(game, network, spec.search, mesh), weights)
 

@@ -113,6 +113,28 @@ def parse_player(name: str) -> PlayerSpec:
     return SearchSpec(name, search, read_model(path), source == pretrained.NAME)
 
 
+def parse_own_player(name: str, task: str) -> RandomSpec | SearchSpec:
+    spec = parse_player(name)
+    if isinstance(spec, EngineSpec):
+        raise UserError(f"{name} is an outside engine, which plays only in matches: it cannot {task}")
+    return spec
+
+
+def parse_searcher(name: str) -> SearchSpec:
+    spec = parse_own_player(name, "analyze")
+    if isinstance(spec, RandomSpec):
+        raise UserError("the random player has no analysis")
+    return spec
+
+
+def check_search_options(options: str) -> SearchOptions:
+    """Options as they follow a model's name, such as `sims=16,search=puct`."""
+    source, found = split_options(f"RUN,{options}" if options else "RUN")
+    if source != "RUN":
+        raise UserError(f"a player's options are written name=value, as in sims=64, not {options!r}")
+    return _checked(SearchOptions, options, found)
+
+
 def name_of(source: str | os.PathLike[str]) -> str:
     """Text is a player's name already. A path is always a path, even one that reads as another player or a flag."""
     name = os.fspath(source)

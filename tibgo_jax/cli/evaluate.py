@@ -52,8 +52,7 @@ def command(
     if as_json:
         print_json(summary)
     if csv:
-        # The byte-order mark is how spreadsheets tell UTF-8.
-        write_atomically(csv, tables.to_csv(summary).encode("utf-8-sig", "replace"))
+        write_atomically(csv, tables.csv_bytes(tables.to_csv(summary)))
     if sgf:
         api.write_sgf(sgf, [game.record for match in tournament.matches for game in match.games])
     if any(match["failures"] for match in summary["matches"]):

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from tibgo_jax import __version__
-from tibgo_jax.cli import bench, evaluate, export, gtp, networks, score, train
+from tibgo_jax.cli import analyze, bench, evaluate, export, gtp, networks, play, report, score, train
 from tibgo_jax.errors import UserError
 from tibgo_jax.views.text import printable
 
@@ -22,6 +22,9 @@ app = typer.Typer(
 )
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
+app.command("play")(play.command)
+app.command("analyze")(analyze.command)
+app.command("report")(report.command)
 app.command("score")(score.command)
 app.command("gtp")(gtp.command)
 app.command("export")(export.command)

@@ -62,6 +62,11 @@ class Record:
                 raise type(error)(f"{where} {number}: {error}") from None
         yield state
 
+    def _repr_html_(self) -> str:
+        from tibgo_jax.views.cards import game_card
+
+        return game_card(self)
+
     def _apply(self, state: State, event: Move | SetUp) -> State:
         if isinstance(event, Move):
             return referee.play(self.rules, state, event.colour, event.action)

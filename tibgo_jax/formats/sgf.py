@@ -16,8 +16,8 @@ from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK, MAX_SIZE, MIN_SIZE, WHITE, to_vertex
 
 Node = dict[str, list[bytes]]
-_MOVES = {"B": BLACK, "W": WHITE}
-_SET_UP = {"AE": 0, "AB": BLACK, "AW": WHITE}
+MOVES = {"B": BLACK, "W": WHITE}
+SET_UP = {"AE": 0, "AB": BLACK, "AW": WHITE}
 _VERTEX = re.compile(rb"[a-z][0-9]{1,2}|pass")  # some records spell moves as GTP does
 _VARIANT = "TIBGO"  # a private property: the rules that SGF has no word for, as JSON
 _IN_SGF = ("size", "komi", "black_stones", "white_stones", "first_player")
@@ -45,15 +45,13 @@ def read_sgf(path: str | os.PathLike[str], rules: Rules | None = None) -> list[R
 def read_each(path: Path, rules: Rules | None = None, usual_size: int | None = None) -> Iterator[Record | UserError]:
     """As `read_sgf`, with an error in place of each game, or file, that cannot be read."""
     try:
-        games = list(sgf_text.split_games(sgf_text.read_text(path)))
+        games = sgf_text.split_games(sgf_text.read_text(path))
     except UserError as error:
         yield error
         return
-    if not games:
-        yield UserError("no SGF game found: a game begins with '(;'")
     for game in games:
         try:
-            yield _record(_main_line(game), rules, usual_size or MAX_SIZE)
+            yield record_of(list(sgf_grammar.main_sequence_iter(parse_tree(game))), rules, usual_size)
         except UserError as error:
             yield error
 
@@ -64,11 +62,11 @@ def to_sgf(record: Record) -> bytes:
     game = sgf.Sgf_game(rules.size)
     root = game.get_root()
 
-    def point(action: int) -> tuple[int, int] | None:
-        return None if action == rules.points else (rules.size - 1 - action // rules.size, action % rules.size)
+    def point(action: int) -> tuple[int, int]:
+        return rules.size - 1 - action // rules.size, action % rules.size
 
     def set_up(node: sgf.Tree_node, event: SetUp) -> None:
-        for name, colour in _SET_UP.items():
+        for name, colour in SET_UP.items():
             if points := {point(action) for action, each in event.stones if each == colour}:
                 node.set(name, points)
         if event.to_play:
@@ -87,27 +85,34 @@ def to_sgf(record: Record) -> bytes:
         node = game.extend_main_sequence()
         if isinstance(event, SetUp):
             set_up(node, event)
-        elif event.action == rules.points:
-            node.set_raw("B" if event.colour == BLACK else "W", b"")  # sgfmill would write FF[3]'s `tt`
         else:
-            node.set_move("b" if event.colour == BLACK else "w", point(event.action))
+            for name, (letters,) in move_node(event, rules.size).items():
+                node.set_raw(name, letters)
     return bytes(game.serialise())
 
 
-def _main_line(game: str) -> list[Node]:
+def move_node(move: Move, size: int) -> Node:
+    """A pass is empty, where sgfmill would write FF[3]'s `tt`."""
+    row, column = divmod(move.action, size)
+    letters = b"" if row == size else bytes([ord("a") + column, ord("a") + row])
+    return {"B" if move.colour == BLACK else "W": [letters]}
+
+
+def parse_tree(game: str) -> sgf_grammar.Coarse_game_tree:
     try:
-        return list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(game.encode(errors="replace"))))
+        return sgf_grammar.parse_sgf_game(game.encode(errors="replace"))
     except ValueError as error:
         reason = "it is cut off, or has stray text between properties" if "end of SGF" in str(error) else error
         raise UserError(f"not valid SGF: {reason}") from None
 
 
-def _record(nodes: list[Node], rules: Rules | None, usual_size: int) -> Record:
+def record_of(nodes: list[Node], rules: Rules | None = None, usual_size: int | None = None) -> Record:
+    """The game that a main line holds."""
     root = nodes[0]
     info = {name: values for node in reversed(nodes) for name, values in node.items()}  # the first of each
     if _text(root, "GM") not in ("", "1"):
         raise UserError(f"GM[{_text(root, 'GM')[:20]}] is not a game of Go")
-    size = _size(_text(root, "SZ")) or usual_size
+    size = _size(_text(root, "SZ")) or usual_size or MAX_SIZE
     events = list(_events(nodes, size))
     first_move = next((i for i, event in enumerate(events) if isinstance(event, Move)), len(events))
     set_ups = [event for event in events[:first_move] if isinstance(event, SetUp)]
@@ -147,26 +152,26 @@ def _events(nodes: list[Node], size: int) -> Iterator[Move | SetUp]:
         for value in node[name]:
             tidy = b"".join(value.split()).lower()
             try:
-                if _VERTEX.fullmatch(tidy) and name in _MOVES:
+                if _VERTEX.fullmatch(tidy) and name in MOVES:
                     points = common.move_from_vertex(tidy.decode(), size)
                 else:
                     points = presenter.interpret(name, [tidy])
             except ValueError:
                 shown = f"{name}[{value[:20].decode(errors='replace')}]"
                 raise UserError(f"{where}: {shown} is not a point of a {size}×{size} board") from None
-            for point in sorted(points) if name in _SET_UP else [points]:
+            for point in sorted(points) if name in SET_UP else [points]:
                 yield size**2 if point is None else (size - 1 - point[0]) * size + point[1]
 
     for node in nodes:
         where = f"set-up after move {number}"
-        stones = {at: colour for name, colour in _SET_UP.items() if name in node for at in actions(node, name, where)}
+        stones = {at: colour for name, colour in SET_UP.items() if name in node for at in actions(node, name, where)}
         to_play = {"B": BLACK, "1": BLACK, "W": WHITE, "2": WHITE}.get(_text(node, "PL")[:1].upper())
         if stones or to_play:
             yield SetUp(tuple(sorted(stones.items())), to_play)
-        for name in (name for name in node if name in _MOVES):
+        for name in (name for name in node if name in MOVES):
             for action in actions(node, name, f"move {number + 1}"):
                 number += 1
-                yield Move(_MOVES[name], action)
+                yield Move(MOVES[name], action)
 
 
 def _text(node: Node, name: str) -> str:

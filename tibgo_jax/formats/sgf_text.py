@@ -3,7 +3,6 @@
 import codecs
 import contextlib
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from tibgo_jax.errors import UserError
@@ -14,6 +13,7 @@ MAX_DEPTH = 10_000  # some servers open a bracket for every move
 _GAME_START = re.compile(r"\(\s*;")
 # A value may run to the end of the text, or an unclosed one would be scanned again and again.
 _VALUE_OR_BRACKET = re.compile(r"\[[^\\\]]*+(?:\\.[^\\\]]*+)*+\]?|[()]", re.DOTALL)
+_PROPERTY = re.compile(r"\s*([A-Za-z]+)(?:\s*\[[^\\\]]*+(?:\\.[^\\\]]*+)*+\])+", re.DOTALL)
 _CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[\s*([\w-]{1,30})\s*\]")
 _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 
@@ -51,9 +51,9 @@ def decode(data: bytes) -> str:
     return lenient if is_cut_utf8 else data.decode("cp1252", "replace")
 
 
-def split_games(text: str) -> Iterator[str]:
+def split_games(text: str) -> list[str]:
     """The games of a collection. Text round them is skipped, and a cut-off last game is passed on as it is."""
-    position = 0
+    games, position = [], 0
     while start := _GAME_START.search(text, position):
         depth, position = 0, len(text)
         for token in _VALUE_OR_BRACKET.finditer(text, start.start()):
@@ -63,7 +63,29 @@ def split_games(text: str) -> Iterator[str]:
             if depth == 0:
                 position = token.end()
                 break
-        yield text[start.start() : position]
+        games.append(text[start.start() : position])
+    if not games:
+        raise UserError("no SGF game found: a game begins with '(;'")
+    return games
+
+
+def nth_game(games: list[str], number: int) -> str:
+    """Counting from 1."""
+    if not 1 <= number <= len(games):
+        raise UserError(f"there is no game {number}: the file holds {len(games)}")
+    return games[number - 1]
+
+
+def declared_utf8(game: str) -> str:
+    """The game's text with its root's `CA` saying UTF-8, for writing it as that."""
+    start = _GAME_START.match(game)
+    assert start, "a game from `split_games`"
+    position = start.end()
+    while found := _PROPERTY.match(game, position):
+        if found[1] == "CA":
+            return f"{game[: found.start()]}CA[UTF-8]{game[found.end() :]}"
+        position = found.end()
+    return f"{game[:position]}CA[UTF-8]{game[position:]}"
 
 
 def _declared_charset(data: bytes) -> str | None:

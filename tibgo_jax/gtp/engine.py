@@ -19,11 +19,10 @@ from tibgo_jax.gtp.protocol import Handler
 from tibgo_jax.gtp.thinker import Thinker
 from tibgo_jax.rules import moves
 from tibgo_jax.rules.config import Rules
-from tibgo_jax.rules.coordinates import BLACK, WHITE, to_action, to_vertex
+from tibgo_jax.rules.coordinates import BLACK, COLOUR_WORDS, WHITE, to_action, to_vertex, to_vertices
 from tibgo_jax.rules.state import State
 from tibgo_jax.views.boards import board_text
 
-_COLOURS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
 _COMMANDS = (
     *("protocol_version", "name", "version", "known_command", "list_commands", "quit"),
     *("boardsize", "clear_board", "komi", "play", "genmove", "undo", "loadsgf"),
@@ -135,7 +134,7 @@ class Engine:
         state = self._history[-1]
         stones, names = np.flatnonzero(state.stones), np.asarray(state.chains)
         chains = [stones[names[stones] == name] for name in dict.fromkeys(names[stones])]
-        lines = (" ".join(to_vertex(int(point), self._rules.size) for point in chain) for chain in chains)
+        lines = (" ".join(to_vertices(chain, self._rules.size)) for chain in chains)
         return "\n".join(lines) if status.lower() == "alive" else ""  # every stone on the board counts as alive
 
     def time_settings(self, main: str, period: str, stones: str) -> None:
@@ -150,7 +149,7 @@ class Engine:
 
     def lz_analyze(self, *words: str) -> Iterator[str]:
         rest, colour = [word for word in words if word != "interval"], int(self._history[-1].to_play)
-        if rest and rest[0].lower() in _COLOURS:
+        if rest and rest[0].lower() in COLOUR_WORDS:
             colour = _colour(rest.pop(0))
         if len(rest) > 1:
             raise UserError("syntax error: lz-analyze takes a colour and an interval")
@@ -169,9 +168,9 @@ class Engine:
 
 
 def _colour(word: str) -> int:
-    if word.lower() not in _COLOURS:
+    if word.lower() not in COLOUR_WORDS:
         raise UserError(f"syntax error: {word!r} is not a colour")
-    return _COLOURS[word.lower()]
+    return COLOUR_WORDS[word.lower()]
 
 
 def _number(word: str) -> float:

@@ -1,13 +1,21 @@
 """Colours, actions and GTP vertices. An action is `row * size + column`, row 0 on top; `size**2` passes."""
 
 import re
+from collections.abc import Iterable
 
 from tibgo_jax.errors import UserError
 
 BLACK, WHITE = 1, -1
 COLOUR_NAMES = {BLACK: "Black", WHITE: "White"}
+COLOUR_WORDS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
 COLUMNS = "ABCDEFGHJKLMNOPQRST"
 MIN_SIZE, MAX_SIZE = 5, 19
+
+
+def to_colour(word: str) -> int:
+    if str(word).lower() not in COLOUR_WORDS:
+        raise UserError(f"{word!r} is not a colour: choose black or white")
+    return COLOUR_WORDS[word.lower()]
 
 
 def to_vertex(action: int, size: int) -> str:
@@ -15,6 +23,10 @@ def to_vertex(action: int, size: int) -> str:
         return "pass"
     row, column = divmod(action, size)
     return f"{COLUMNS[column]}{size - row}"
+
+
+def to_vertices(actions: Iterable[int], size: int) -> list[str]:
+    return [to_vertex(int(action), size) for action in actions]
 
 
 def to_action(vertex: str, size: int) -> int:

@@ -1,9 +1,11 @@
 """The state of one game. Boards are flat, because 81 points vectorize better than 9 rows of 9."""
 
 import math
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 
 HISTORY = 8  # positions remembered, the present one included: one byte a colour
@@ -32,6 +34,17 @@ class State(struct.PyTreeNode):
     def stones(self) -> jax.Array:
         """int8[P]: +1 Black, -1 White."""
         return (self.black & 1).astype(jnp.int8) - (self.white & 1).astype(jnp.int8)
+
+    def _repr_svg_(self) -> str | None:
+        """How a notebook draws one board. A batch has no picture."""
+        from tibgo_jax.views.svg import board_svg
+
+        return board_svg(self) if getattr(self.black, "ndim", None) == 1 else None
+
+
+def stack(states: Sequence[State]) -> State:
+    """One batch, on the host."""
+    return jax.tree.map(lambda *fields: np.stack(fields), *states)
 
 
 def select(condition: jax.Array, if_true: State, if_false: State) -> State:

@@ -14,6 +14,10 @@ Metrics = dict[str, Any]
 _FILE = "metrics.jsonl"
 
 
+def has_metrics(run_dir: Path) -> bool:
+    return os.path.exists(run_dir / _FILE)
+
+
 def read_metrics(run_dir: str | os.PathLike[str]) -> list[Metrics]:
     """A run's metrics, one dict an iteration. A line that is still being written is left out."""
     path = Path(run_dir) / _FILE

@@ -24,7 +24,7 @@ class SearchResult(struct.PyTreeNode):
     visits: jax.Array  # int32[B, P + 1]
     action_values: jax.Array  # float32[B, P + 1]: for the mover, where visited
     prior: jax.Array  # float32[B, P + 1]
-    ownership: jax.Array | None  # float32[B, P]: the evaluator's, at the root
+    root: Evaluation  # the evaluator's own opinion
     tree: mctx.Tree | None  # its embeddings are `tree.Node`s; None without simulations
 
 
@@ -48,11 +48,11 @@ def search(
     expander = Expander(game, evaluate, allowed or game.legal, config.moves_per_node, config.score_share)
     root = evaluate(root_key, states)
     chex.assert_shape(root.logits, (len(root.value), game.rules.points + 1))
-    root = root.replace(logits=expander.mask(states, root.logits), value=expander.worth(root.value, root.score))
+    root = root.replace(logits=expander.mask(states, root.logits))
     prior = jax.nn.softmax(root.logits)
     if config.simulations == 0:
-        visits = jnp.zeros_like(prior, jnp.int32)
-        return SearchResult(prior.argmax(-1), prior, root.value, visits, 0.0 * prior, prior, root.ownership, None)
+        visits, value = jnp.zeros_like(prior, jnp.int32), expander.worth(root)
+        return SearchResult(prior.argmax(-1), prior, value, visits, 0.0 * prior, prior, root, None)
 
     def loop(first: int, last: int, simulate: Any, start: Any) -> Any:
         return lax.fori_loop(first, last if budget is None else jnp.minimum(last, budget), simulate, start)
@@ -61,7 +61,7 @@ def search(
     action, policy, tree = algorithm(expander, key, states, root, config, explore, loop)
     summary = root_over_all_moves(tree, root.logits).summary()
     visits = summary.visit_counts.astype(jnp.int32)
-    return SearchResult(action, policy, summary.value, visits, summary.qvalues, prior, root.ownership, tree)
+    return SearchResult(action, policy, summary.value, visits, summary.qvalues, prior, root, tree)
 
 
 def _gumbel(
@@ -81,11 +81,11 @@ def _gumbel(
         value_scale=config.value_scale,
         rescale_values=config.rescale_values,
     )
-    node, logits = expander.node(states, noisy)
+    node, logits = expander.node(states, root.replace(logits=noisy))
     output = mctx.gumbel_muzero_policy(
         None,
         key,
-        mctx.RootFnOutput(prior_logits=logits, value=root.value, embedding=node),
+        mctx.RootFnOutput(prior_logits=logits, value=expander.worth(root), embedding=node),
         expander,
         config.simulations,
         invalid_actions=logits < MASKED / 2,
@@ -108,11 +108,12 @@ def _puct(
     loop: mctx.LoopFn,
 ) -> tuple[jax.Array, jax.Array, mctx.Tree]:
     noise_key, sample_key, key = jax.random.split(key, 3)
-    node, logits = expander.node(states, _add_noise(noise_key, root.logits, config) if explore else root.logits)
+    noisy = _add_noise(noise_key, root.logits, config) if explore else root.logits
+    node, logits = expander.node(states, root.replace(logits=noisy))
     tree = mctx.muzero_policy(
         None,
         key,
-        mctx.RootFnOutput(prior_logits=logits, value=root.value, embedding=node),
+        mctx.RootFnOutput(prior_logits=logits, value=expander.worth(root), embedding=node),
         expander,
         config.simulations,
         invalid_actions=logits < MASKED / 2,

@@ -17,7 +17,7 @@ from jax import lax
 from tibgo_jax.game import Game
 from tibgo_jax.rules.scoring import final_score
 from tibgo_jax.rules.state import State
-from tibgo_jax.search.evaluators import MASKED, Evaluator
+from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
 
 MoveFilter = Callable[[State], jax.Array]  # bool[P + 1] for one board: legal moves only, and at least one
 
@@ -25,6 +25,8 @@ MoveFilter = Callable[[State], jax.Array]  # bool[P + 1] for one board: legal mo
 class Node(struct.PyTreeNode):
     state: State  # [B]
     moves: jax.Array  # int16[B, K]: the action that each index stands for; the last is the pass
+    result: jax.Array  # float32[B]: Black's expected result, without the lead's share; exact at the end
+    lead: jax.Array | None  # float32[B]: Black's, where the evaluator predicts one
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,8 +37,9 @@ class Expander:
     moves_per_node: int | None
     score_share: float = 0
 
-    def worth(self, result: jax.Array, lead: jax.Array | None) -> jax.Array:
+    def worth(self, evaluation: Evaluation) -> jax.Array:
         """What the search maximizes, in [-1, 1]. The lead's part keeps a decided game worth playing well."""
+        result, lead = evaluation.value, evaluation.score
         if lead is None or not self.score_share:
             return result
         return (1 - self.score_share) * result + self.score_share * lead / (jnp.abs(lead) + 2 * self.game.rules.size)
@@ -44,14 +47,17 @@ class Expander:
     def mask(self, states: State, logits: jax.Array) -> jax.Array:
         return jnp.where(jax.vmap(self.allowed)(states), logits, MASKED)
 
-    def node(self, states: State, logits: jax.Array) -> tuple[Node, jax.Array]:
-        """A node that lists the best points by `logits`, and the logits of its list."""
-        points = self.game.rules.points
+    def node(self, states: State, evaluation: Evaluation) -> tuple[Node, jax.Array]:
+        """A node that lists the best points by the evaluation's logits, and the logits of its list."""
+        points, logits = self.game.rules.points, evaluation.logits
         if self.moves_per_node is None or self.moves_per_node >= points:
-            return Node(states, jnp.broadcast_to(jnp.arange(points + 1, dtype=jnp.int16), logits.shape)), logits
-        best_logits, best = lax.top_k(logits[:, :-1], self.moves_per_node)
-        moves = jnp.pad(best.astype(jnp.int16), ((0, 0), (0, 1)), constant_values=points)
-        return Node(states, moves), jnp.concatenate([best_logits, logits[:, -1:]], -1)
+            moves = jnp.broadcast_to(jnp.arange(points + 1, dtype=jnp.int16), logits.shape)
+        else:
+            best_logits, best = lax.top_k(logits[:, :-1], self.moves_per_node)
+            moves = jnp.pad(best.astype(jnp.int16), ((0, 0), (0, 1)), constant_values=points)
+            logits = jnp.concatenate([best_logits, logits[:, -1:]], -1)
+        lead = None if evaluation.score is None else evaluation.score * states.to_play
+        return Node(states, moves, evaluation.value * states.to_play, lead), logits
 
     def __call__(
         self, params: None, key: jax.Array, index: jax.Array, parent: Node
@@ -59,15 +65,20 @@ class Expander:
         """mctx's `recurrent_fn`."""
         states = jax.vmap(self.game.step)(parent.state, listed(parent.moves, index))
         evaluation = self.evaluate(key, states)
-        node, logits = self.node(states, self.mask(states, evaluation.logits))
+        lead = jax.vmap(functools.partial(final_score, self.game.rules))(states).total * states.to_play
+        evaluation = Evaluation(
+            self.mask(states, evaluation.logits),
+            jnp.where(states.is_over, jnp.sign(lead), evaluation.value),
+            None if evaluation.score is None else jnp.where(states.is_over, lead, evaluation.score),
+        )
+        node, logits = self.node(states, evaluation)
+        worth = self.worth(evaluation)
         # mctx knows no end of game: the result is paid once, to the mover, and nothing flows past it.
-        lead = jax.vmap(functools.partial(final_score, self.game.rules))(states).total * parent.state.to_play
-        result = self.worth(jnp.sign(lead), None if evaluation.score is None else lead)
         return mctx.RecurrentFnOutput(
-            reward=jnp.where(states.is_over & ~parent.state.is_over, result, 0.0),
+            reward=jnp.where(states.is_over & ~parent.state.is_over, -worth, 0.0),
             discount=jnp.where(states.is_over, 0.0, -1.0),
             prior_logits=logits,
-            value=jnp.where(states.is_over, 0.0, self.worth(evaluation.value, evaluation.score)),
+            value=jnp.where(states.is_over, 0.0, worth),
         ), node
 
 
@@ -96,14 +107,3 @@ def root_over_all_moves(tree: mctx.Tree, logits: jax.Array) -> mctx.Tree:
         children_prior_logits=logits[:, None],
         **{name: widen(getattr(tree, name)) for name in fields},
     )
-
-
-def best_line(tree: mctx.Tree, action: int) -> list[int]:
-    """`action`, then the most visited moves below it, in one board's tree on the host."""
-    nodes, node, line = tree.embeddings, mctx.Tree.ROOT_INDEX, []
-    index = nodes.moves[node].tolist().index(action)
-    while tree.children_visits[node, index] and not nodes.state.is_over[node]:
-        line.append(int(nodes.moves[node, index]))
-        node = tree.children_index[node, index]
-        index = tree.children_visits[node].argmax()
-    return line or [action]

@@ -73,7 +73,7 @@ def play(
         found = search(game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed)
         action = _vary_opening(opening_key, now.states, found.action, config)
         after = jax.vmap(game.step)(now.states, action)
-        end = endings.judge(game.rules, after, found.ownership, now.replay, config)
+        end = endings.judge(game.rules, after, found.root.ownership, now.replay, config)
         counts = Tally(
             positions=jnp.ones_like(end.has_ended),
             passes=action == game.rules.points,

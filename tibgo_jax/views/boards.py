@@ -22,17 +22,22 @@ def board_text(state: State, ownership: np.ndarray | None = None) -> str:
     return "\n".join(["   " + " ".join(COLUMNS[:size]), *rows])
 
 
-def score_text(score: Score) -> str:
+def score_rows(score: Score) -> dict[str, tuple[float, float]]:
+    """Black's and White's points for each part that gives any, and then in all."""
     parts: dict[str, jax.typing.ArrayLike] = {
         "Area": score.area,
         "Corners": score.corners,
         "Centre": score.centre,
         "Symbols": score.symbols,
         f"Group tax ({score.groups[0]} to {score.groups[1]})": score.group_tax,
-        "Komi": np.array([0, score.komi]),
+        "Komi": np.maximum([-score.komi, score.komi], 0),
     }
     rows = {name: np.asarray(pair, float) + 0.0 for name, pair in parts.items() if name == "Area" or np.any(pair)}
     rows["Total"] = np.sum(list(rows.values()), 0)
-    lines = [f"{name:22}{black:7g}{white:7g}" for name, (black, white) in rows.items()]
+    return {name: (float(black), float(white)) for name, (black, white) in rows.items()}
+
+
+def score_text(score: Score) -> str:
+    lines = [f"{name:22}{black:7g}{white:7g}" for name, (black, white) in score_rows(score).items()]
     result = result_text(float(score.total)) if score.total else "draw"
     return "\n".join([f"{'':22}{'Black':>7}{'White':>7}", *lines, f"Result: {result}"])

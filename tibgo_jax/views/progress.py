@@ -1,4 +1,4 @@
-"""Training as it goes: a live panel on a terminal, and plain lines anywhere else. No JAX."""
+"""Training as it goes: a live panel on a terminal, a plot in a notebook, and plain lines anywhere else. No JAX."""
 
 from collections.abc import Iterable
 
@@ -21,12 +21,16 @@ def show_training(reports: Iterable[Report]) -> None:
     def say(line: str) -> None:
         out.print(text.printable(line), soft_wrap=True)
 
-    live = Live(console=out, refresh_per_second=2)
+    live, plot = Live(console=out, refresh_per_second=2), None
     try:
         for report in reports:
             match report:
                 case Started():
                     say(_opening(report))
+                    if out.is_jupyter:
+                        from tibgo_jax.views.live_plot import LivePlot
+
+                        plot = LivePlot(report.run_dir)
                     if report.will_compile and is_live:
                         live.update(Spinner("dots", "Compiling, then playing the first games"))
                         live.start()
@@ -43,11 +47,14 @@ def show_training(reports: Iterable[Report]) -> None:
                     if is_live:
                         live.update(_panel(report))
                     else:
-                        say(" | ".join(f"{name} {value}" for name, value in _figures(report).items()))
+                        line = " | ".join(f"{name} {value}" for name, value in _figures(report).items())
+                        (plot.update if plot else say)(line)
                     if "match_score" in report.metrics:
                         say(_match_line(report))
                 case Finished():
                     live.stop()
+                    if plot:
+                        plot.draw()
                     say(_closing(report))
     finally:
         live.stop()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from typing import Any
 
 from rich import box
@@ -41,13 +42,23 @@ def to_csv(summary: Summary) -> str:
                 f"{side}_elo": ratings[match[side]]["elo"],
                 f"{side}_elo_error": ratings[match[side]]["error"],
             }
-            row[side] = _as_text(match[side])
         rows.append(row)
+    return csv_text(rows)
+
+
+def csv_text(rows: Sequence[dict[str, Any]]) -> str:
     buffer = io.StringIO()
     writer = csv.DictWriter(buffer, list(rows[0]))
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows(
+        {key: _as_text(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows
+    )
     return buffer.getvalue()
+
+
+def csv_bytes(table: str) -> bytes:
+    """The byte-order mark is how spreadsheets tell UTF-8."""
+    return table.encode("utf-8-sig", "replace")
 
 
 def _as_text(name: str) -> str:

@@ -37,3 +37,22 @@ def duration(seconds: float) -> str:
 def command(*words: object) -> str:
     """A command that can be pasted into a shell, whatever its paths hold."""
     return shlex.join(["tibgo", *map(str, words)])
+
+
+def lead(points: float | None) -> str:
+    """Black's expected lead, as B+3.2 or W+0.4."""
+    return "-" if points is None else f"{'B' if points > 0 else 'W'}+{abs(points):.1f}" if round(points, 1) else "even"
+
+
+def outlook(win_rate: float, points: float | None) -> str:
+    return f"Black's win rate {win_rate:.0%}" + ("." if points is None else f", lead {lead(points)}.")
+
+
+def result_words(result: str) -> str:
+    """An SGF result as a sentence. One that is not understood is quoted."""
+    if result.lower() in ("0", "draw", "jigo"):
+        return "The game is a draw."
+    if not (parts := re.fullmatch(r"([BW])\+(R|Resign|[0-9.]+)", result)):
+        return f"The record's result is {result}."
+    how = "resignation" if parts[2].startswith("R") else f"{parts[2]} point{'s' * (parts[2] != '1')}"
+    return f"{'Black' if parts[1] == 'B' else 'White'} wins by {how}."

@@ -1,0 +1,1 @@
+"""What a player thinks of a position, and of a whole game."""

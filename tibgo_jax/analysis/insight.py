@@ -1,0 +1,67 @@
+"""One search of one position, in plain numbers. Win rates and leads are Black's, and a draw is half a win."""
+
+import dataclasses
+
+import numpy as np
+
+from tibgo_jax.rules.coordinates import BLACK
+from tibgo_jax.rules.scoring import Score
+from tibgo_jax.rules.state import State
+from tibgo_jax.search import reading
+from tibgo_jax.search.policies import SearchResult
+
+_POLICY_MOVES = 10  # shown by a player without simulations
+
+
+@dataclasses.dataclass(frozen=True)
+class Candidate:
+    action: int
+    visits: int
+    prior: float
+    win_rate: float
+    lead: float | None  # None from a player that predicts no owners
+    line: list[int]  # this action, then the most visited answers
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Insight:
+    state: State = dataclasses.field(repr=False)
+    win_rate: float  # after the best move
+    lead: float | None
+    candidates: list[Candidate]  # best first; none once the game is over
+    policy: np.ndarray = dataclasses.field(repr=False)  # float32[P + 1], before the search
+    visits: np.ndarray = dataclasses.field(repr=False)  # int32[P + 1]
+    ownership: np.ndarray | None = dataclasses.field(repr=False)  # float32[P]: from +1, surely Black's, to -1
+
+    def _repr_html_(self) -> str:
+        from tibgo_jax.views.cards import search_card
+
+        return search_card(self)
+
+
+def for_mover(win_rate: float, colour: int) -> float:
+    return win_rate if colour == BLACK else 1 - win_rate
+
+
+def read_search(state: State, found: SearchResult) -> Insight:
+    """`found` is for this one board, on the host."""
+    mover, root, tree = int(state.to_play), found.root, found.tree
+    unsearched = mover * float(root.value), None if root.score is None else mover * float(root.score)
+    outlooks = reading.outlooks(tree) if tree else {}
+    ranked = np.lexsort((-found.prior, -found.visits, np.arange(len(found.prior)) != found.action))
+    candidates = []
+    for action in ranked[: len(outlooks) or min(_POLICY_MOVES, np.count_nonzero(found.prior))].tolist():
+        result, lead = outlooks.get(action, unsearched)
+        line = reading.best_line(tree, action) if tree else [action]
+        visits, prior = int(found.visits[action]), float(found.prior[action])
+        candidates.append(Candidate(action, visits, prior, (1 + result) / 2, lead, line))
+    best, ownership = candidates[0], None if root.ownership is None else mover * np.asarray(root.ownership)
+    return Insight(
+        state, best.win_rate, best.lead, candidates, np.array(found.prior), np.array(found.visits), ownership
+    )
+
+
+def read_score(state: State, score: Score) -> Insight:
+    """Of a finished game, where nothing is left to estimate."""
+    lead, nothing = float(score.total), np.zeros(state.size**2 + 1, np.int32)
+    return Insight(state, float(1 + np.sign(lead)) / 2, lead, [], 0.0 * nothing, nothing, np.ravel(score.ownership))

@@ -1,0 +1,63 @@
+"""`tibgo analyze`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tibgo_jax.arena.specs import parse_searcher
+from tibgo_jax.cli.options import AsJson, RulesName, Seed, Size, check_writable, print_json
+from tibgo_jax.config import load_rules
+from tibgo_jax.errors import UserError
+from tibgo_jax.formats import sgf_text
+from tibgo_jax.rules.config import Rules
+from tibgo_jax.runs import pretrained
+from tibgo_jax.runs.files import write_atomically
+from tibgo_jax.views import text
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE.sgf", help="A game record.")],
+    player: Annotated[
+        str,
+        typer.Option("--player", metavar="PLAYER", help="The judge: a model or rollouts, as in runs/cpu,sims=200."),
+    ] = pretrained.NAME,
+    game: Annotated[int, typer.Option(min=1, help="Which game of a collection.")] = 1,
+    mistakes: Annotated[int, typer.Option(min=0, help="How many of the largest to list.")] = 5,
+    rules: RulesName = None,
+    size: Size = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    sgf: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a copy of the record with the analysis in it.")
+    ] = None,
+) -> None:
+    """Judge every move of a game, and list its largest mistakes. --size is for files that state none."""
+    spec, chosen = parse_searcher(player), load_rules(rules) if rules else None
+    if size is not None:
+        Rules.chinese(size)  # refuses a size that no board has
+    check_writable(sgf)
+    log = text.console(stderr=True)
+    try:
+        games = sgf_text.split_games(sgf_text.read_text(file))
+        source = sgf_text.nth_game(games, game)
+
+        from tibgo_jax import api
+        from tibgo_jax.formats.kifu import Kifu
+        from tibgo_jax.views.review import annotated, show_review
+
+        kifu = Kifu.parse(source, chosen, size)
+        with log.status("Compiling and searching"):
+            summary = api.run_review(kifu.record, spec, seed).summary(mistakes)
+    except UserError as error:
+        raise UserError(f"{file}: {error}") from None
+
+    if len(games) > 1:
+        log.print(f"This is game {game} of {len(games)}: --game chooses another.")
+    if as_json:
+        print_json(summary)
+    else:
+        show_review(text.console(), summary)
+    if sgf:
+        games[game - 1] = annotated(kifu, summary).text
+        write_atomically(sgf, "\n".join(map(sgf_text.declared_utf8, games)).encode(errors="replace"))

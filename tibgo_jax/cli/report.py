@@ -1,0 +1,24 @@
+"""`tibgo report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tibgo_jax import api
+from tibgo_jax.cli.options import Seed, check_writable
+from tibgo_jax.views.text import printable
+
+
+def command(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders. They may still be training.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+    rungs: Annotated[int, typer.Option(help="The most saved models of a run that are rated.")] = 6,
+    games: Annotated[int, typer.Option(help="Games in each pairing.")] = 64,
+    sims: Annotated[int, typer.Option(min=0, help="Simulations a move in those games.")] = 0,
+    seed: Seed = 0,
+) -> None:
+    """Write one HTML page with runs' curves, ratings, openings and sample games."""
+    check_writable(out)
+    api.write_report(out, runs, rungs=rungs, games=games, sims=sims, seed=seed)
+    print(printable(f"Wrote {out}."))

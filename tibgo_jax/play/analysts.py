@@ -1,0 +1,44 @@
+"""Analysts compiled in the background, so that the page can show the wait."""
+
+import collections
+import concurrent.futures
+import threading
+
+from tibgo_jax.analysis.analyst import Analyst, without_start
+from tibgo_jax.arena.specs import SearchSpec
+from tibgo_jax.formats import referee
+from tibgo_jax.game import Game
+from tibgo_jax.rules.config import Rules
+
+_KEPT = 4
+_PATIENCE = 0.25  # seconds that a request waits for a compilation
+
+
+class Analysts:
+    """One for each of the rules last asked for."""
+
+    def __init__(self, spec: SearchSpec, seed: int) -> None:
+        self._spec, self._seed, self._lock = spec, seed, threading.Lock()
+        self._compiler = concurrent.futures.ThreadPoolExecutor(1)
+        self._made: collections.OrderedDict[Rules, concurrent.futures.Future[Analyst]] = collections.OrderedDict()
+
+    def get(self, rules: Rules) -> Analyst | None:
+        """None while it is being compiled."""
+        key = without_start(rules)
+        with self._lock:
+            self._made[key] = future = self._made.pop(key, None) or self._compiler.submit(self._compiled, rules)
+            if len(self._made) > _KEPT:
+                self._made.popitem(last=False)[1].cancel()
+        try:
+            return future.result(_PATIENCE)
+        except (TimeoutError, concurrent.futures.CancelledError):
+            return None
+
+    def close(self) -> None:
+        self._compiler.shutdown(wait=False, cancel_futures=True)
+
+    def _compiled(self, rules: Rules) -> Analyst:
+        analyst, start = Analyst(self._spec, rules, self._seed), Game(rules).init()
+        analyst.look(start, 1)
+        referee.score(rules, referee.play(rules, start, rules.first_colour, rules.points))  # these compile too
+        return analyst

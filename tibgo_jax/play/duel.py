@@ -1,0 +1,116 @@
+"""A game against a player, one call a move. The terminal and notebooks play through it."""
+
+import os
+from html import escape
+from typing import Self
+
+import numpy as np
+
+from tibgo_jax.analysis.analyst import Analyst
+from tibgo_jax.analysis.insight import Insight
+from tibgo_jax.arena.lineup import choose_rules
+from tibgo_jax.arena.specs import name_of, parse_own_player
+from tibgo_jax.errors import UserError
+from tibgo_jax.formats import referee
+from tibgo_jax.formats.record import Record
+from tibgo_jax.hardware import compiler
+from tibgo_jax.play.opponent import Opponent, choose
+from tibgo_jax.rules.config import Rules
+from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_action, to_colour, to_vertex
+from tibgo_jax.runs import pretrained
+from tibgo_jax.views import boards, cards, svg, text
+
+_WIDTH = 420
+
+
+class Duel:
+    """By default you move first. Methods that change the game return it, so that a notebook draws it."""
+
+    def __init__(
+        self,
+        player: str | os.PathLike[str] = pretrained.NAME,
+        *,
+        colour: str | None = None,
+        rules: Rules | str | None = None,
+        seed: int | None = None,
+    ) -> None:
+        spec = parse_own_player(name_of(player), "play a person")
+        chosen, self._opponent = choose_rules([spec], rules, None), Opponent.of(spec)
+        self._person = chosen.first_colour if colour is None else to_colour(colour)
+        compiler.use_cache()
+        self._random = np.random.default_rng(seed)
+        self._analyst = Analyst(self._opponent.spec, chosen, int(self._random.integers(2**31)))
+        self._kifu = self._opponent.new_game(chosen, self._person)
+        self._analyst.look(self._kifu.states[-1], 1)  # compiles, so that the first reply is as prompt as any
+        self._reply()
+
+    @property
+    def record(self) -> Record:
+        return self._kifu.record
+
+    @property
+    def is_over(self) -> bool:
+        return self._kifu.is_over
+
+    def play(self, vertex: str) -> Self:
+        """Plays a vertex such as "E5", or "pass", and has the player reply. An illegal move changes nothing."""
+        before = self._kifu
+        self._kifu = before.played(before.moves, to_action(str(vertex).strip(), self.record.rules.size))
+        try:
+            self._reply()
+        except KeyboardInterrupt:  # or the person's next move would be played for the other side
+            self._kifu = before
+            raise
+        return self
+
+    def undo(self) -> Self:
+        """Takes back your resignation, or your last move and the reply."""
+        own = [at for at, move in enumerate(self.record.moves) if move.colour == self._person]
+        has_resigned = self.is_over and not self._kifu.states[-1].is_over
+        if not own and not has_resigned:
+            raise UserError("you have no move to take back")
+        self._kifu = self._kifu.cut_to(self._kifu.moves if has_resigned else own[-1])
+        return self
+
+    def resign(self) -> Self:
+        self._kifu = self._kifu.resigned(self._person)
+        return self
+
+    def hint(self) -> Insight:
+        """The player's search of the present position."""
+        if self.is_over:
+            raise UserError("the game is over")
+        return self._analyst.look(self._kifu.states[-1])
+
+    def __repr__(self) -> str:
+        state = self._kifu.states[-1]
+        if not state.is_over:
+            return f"{boards.board_text(state)}\n{self._status()}"
+        score = referee.score(self.record.rules, state)
+        return "\n".join(
+            [boards.board_text(state, np.asarray(score.ownership)), boards.score_text(score), self._status()]
+        )
+
+    def _repr_html_(self) -> str:
+        state, overlay, caption = self._kifu.states[-1], "", f"<b>{escape(self._status())}</b>"
+        if state.is_over:
+            score = referee.score(self.record.rules, state)
+            overlay = svg.ownership_overlay(np.ravel(score.ownership), state)
+            rows = [[part, f"{black:g}", f"{white:g}"] for part, (black, white) in boards.score_rows(score).items()]
+            caption += cards.table(["", "Black", "White"], rows)
+        return cards.figure(svg.board_svg(state, overlay, width=_WIDTH), caption, _WIDTH)
+
+    def _reply(self) -> None:
+        state, simulations = self._kifu.states[-1], self._opponent.simulations
+        if not self.is_over and state.to_play != self._person:
+            action = choose(self._analyst.look(state, simulations), simulations, self._random)
+            self._kifu = self._kifu.played(self._kifu.moves, action)
+
+    def _status(self) -> str:
+        if self.is_over:
+            return text.result_words(self.record.result)
+        last = [
+            f"{COLOUR_NAMES[each.colour]}: {to_vertex(each.action, self.record.rules.size)}. "
+            for each in self.record.moves[-1:]
+        ]
+        return f"{''.join(last)}Your move, as {COLOUR_NAMES[self._person]}."

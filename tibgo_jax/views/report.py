@@ -1,0 +1,100 @@
+"""Runs as one page of HTML that needs no other file."""
+
+from collections.abc import Sequence
+from html import escape
+
+from tibgo_jax import __version__
+from tibgo_jax.survey import Run
+from tibgo_jax.views import cards, charts, svg, text
+
+_LOSSES = {"policy_loss": "Policy", "value_loss": "Value", "ownership_loss": "Ownership", "score_loss": "Score"}
+_NO_MODEL = "<p>No model has been saved yet.</p>"
+_STYLE = """
+body { max-width: 1100px; margin: 0 auto; padding: 8px 16px 32px; font: 15px/1.45 system-ui, sans-serif;
+       color: #2a2520; background: #fff; overflow-wrap: anywhere }
+h1 { color: #8c2331; font: 600 28px Georgia, serif }
+h2 { margin: 24px 0 2px; font-size: 18px }
+h3 { margin: 12px 0 6px; font-size: 15px }
+h2 + p, figcaption, footer { margin: 0 0 6px; color: #6d6459; font-size: 13px }
+footer { margin-top: 24px }
+img { width: 100% }
+svg { display: block; max-width: 100%; height: auto }
+.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 0 32px }
+"""
+
+
+def report_html(runs: Sequence[Run], method: str) -> str:
+    """`method` says how the ratings were played."""
+    histories = [run.metrics for run in runs]
+    wins = {"black_wins": "Black", "white_wins": "White"}
+    pictures = [
+        ("Losses", "The mean over each iteration's updates.", charts.panels(histories, _LOSSES, columns=2)),
+        ("Game length", "Of the self-play games.", charts.curve(histories, {"game_length": ""}, "Moves")),
+        ("Colour balance", "Who wins in self-play.", charts.curve(histories, wins, "Games won", is_share=True)),
+        (
+            "Speed",
+            "Self-play and learning together.",
+            charts.curve(histories, {"positions_per_second": ""}, "Positions a second"),
+        ),
+    ]
+    grid = "".join(_section(title, note, charts.image(picture, title)) for title, note, picture in pictures)
+    openings = _by_run(runs, [_openings(run) for run in runs])
+    games = _by_run(runs, [[cards.game_card(record, 330) for record in run.games] for run in runs])
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
+        f"<title>{escape(', '.join(run.name for run in runs))}</title><style>{_STYLE}</style></head><body>"
+        f"<h1>Training report</h1>{''.join(_heading(place, run) for place, run in enumerate(runs))}"
+        f'<div class="charts">{"".join(_ratings(runs, method))}{grid}</div>'
+        + _section(
+            "The opening policy over time", "Each saved model's chances for the first move, in percent.", openings
+        )
+        + _section("Sample games", "The newest model against the one before. A slider steps through each.", games)
+        + f"<footer>Written by tibgo-jax {__version__}. Long curves are smoothed.</footer></body></html>"
+    )
+
+
+def _heading(place: int, run: Run) -> str:
+    config, last = run.config, run.metrics[-1] if run.metrics else None
+    progress = "No iteration has finished yet."
+    if last:
+        progress = f"{last['iteration']:,} iterations and {last['games']:,} games in {text.duration(last['seconds'])}."
+    setting = f"{config.rules}; {config.network.name} of width {config.network.width}; seed {config.seed}."
+    return f'<p style="margin:4px 0">{_name(place, run)} {escape(setting)} {progress}</p>'
+
+
+def _name(place: int, run: Run) -> str:
+    return f'<b style="color:{charts.colour(place)}">● {escape(run.name)}</b>'
+
+
+def _ratings(runs: Sequence[Run], method: str) -> list[str]:
+    """A chart for each ladder: ratings under different rules share no scale."""
+    sections = []
+    for anchor in dict.fromkeys(run.anchor for run in runs if run.rungs):
+        points = [[(rung.minutes, rung.elo, rung.error) for rung in run.rungs if run.anchor == anchor] for run in runs]
+        note = f"{method} Bars are 95% intervals; {anchor} is 0."
+        sections.append(_section("Elo", note, charts.image(charts.ratings(points, "Elo"), "Elo")))
+    return sections or [_section("Elo", method, _NO_MODEL)]
+
+
+def _openings(run: Run) -> list[str]:
+    width, size = 164, run.config.rules.size
+    return [
+        cards.figure(
+            svg.board_svg(rung.opening.state, svg.policy_overlay(rung.opening.policy, size), width=width),
+            f"Iteration {rung.iteration}, {text.duration(60 * rung.minutes)}",
+            width,
+        )
+        for rung in run.rungs
+    ]
+
+
+def _by_run(runs: Sequence[Run], figures: Sequence[list[str]]) -> str:
+    return "".join(
+        f"<h3>{_name(place, run)}</h3>{cards.side_by_side(own) if own else _NO_MODEL}"
+        for place, (run, own) in enumerate(zip(runs, figures, strict=True))
+    )
+
+
+def _section(title: str, note: str, content: str) -> str:
+    return f"<section><h2>{title}</h2><p>{escape(note)}</p>{content}</section>"
