@@ -10,7 +10,8 @@ from tibgo_jax.config import SHIPPED, load_rules
 
 def test_every_shipped_config_loads():
     configs = {path.stem: load_config(path.stem) for path in SHIPPED.glob("*.yaml")}
-    assert set(configs) == {"smoke", "cpu", "cpu-resnet", "pretrained", "gpu", "tpu", "paper", "11x11", "17x17"}
+    for_cpus = {"smoke", "cpu", "cpu-resnet", "pretrained", "paper-cpu"}
+    assert set(configs) == for_cpus | {"gpu", "tpu", "paper", "11x11", "17x17"}
     assert configs["17x17"].rules == Rules.tibetan(17) and configs["17x17"].hardware.precision == "bfloat16"
     assert configs["paper"].selfplay.boards * configs["paper"].replay.moves_per_board == 500_000
     assert load_rules(str(SHIPPED / "rules" / "example-variant.yaml")).symbols

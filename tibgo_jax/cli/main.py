@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from tibgo_jax import __version__
-from tibgo_jax.cli import analyze, bench, evaluate, export, gtp, networks, play, report, score, train
+from tibgo_jax.cli import analyze, bench, evaluate, experiment, export, gtp, networks, play, report, score, train
 from tibgo_jax.errors import UserError
 from tibgo_jax.views.text import printable
 
@@ -29,6 +29,7 @@ app.command("score")(score.command)
 app.command("gtp")(gtp.command)
 app.command("export")(export.command)
 app.command("networks")(networks.command)
+app.command("experiment")(experiment.command)
 app.command("bench")(bench.command)
 
 

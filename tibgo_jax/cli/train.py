@@ -21,7 +21,7 @@ def command(
         str | None,
         typer.Argument(
             metavar="[CONFIG]",
-            help="A YAML file, or smoke, cpu, cpu-resnet, pretrained, gpu, tpu, paper, 11x11 or 17x17. "
+            help="A YAML file, or smoke, cpu, cpu-resnet, pretrained, gpu, tpu, paper, paper-cpu, 11x11 or 17x17. "
             "By default the run's own, or the one for this hardware.",
         ),
     ] = None,

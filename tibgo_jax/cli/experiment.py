@@ -1,0 +1,86 @@
+"""`tibgo experiment`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tibgo_jax.errors import UserError
+from tibgo_jax.experiments.config import find_experiment, read_experiment
+from tibgo_jax.experiments.plan import Trial, runs_of, trials_of
+from tibgo_jax.experiments.store import Store
+from tibgo_jax.runs.files import write_atomically, writing
+from tibgo_jax.views import tables, text
+
+
+def command(
+    file: Annotated[
+        str, typer.Argument(help="A YAML file, or table-s1, learning-rates, simulations, ablation or transfer.")
+    ],
+    scale: Annotated[
+        str, typer.Option(help="One of the file's scales; by default its first.", show_default=False)
+    ] = "",
+    seeds: Annotated[
+        list[int] | None, typer.Option("--seed", help="Work on only this one of its seeds. May be repeated.")
+    ] = None,
+    folder: Annotated[Path, typer.Option("--dir", help="Where experiments share their runs.")] = Path(
+        "runs/experiments"
+    ),
+    out: Annotated[Path | None, typer.Option(help="The folder for the tables and the plot. By default --dir.")] = None,
+    minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after about this long.")] = None,
+    plan: Annotated[bool, typer.Option("--plan", help="Show the runs and their estimated time, and stop.")] = False,
+) -> None:
+    """Train a grid of runs, play its matches, and write the results. The same command again goes on."""
+    path = find_experiment(file)
+    experiment, scale = read_experiment(path, scale)
+    trials, store = trials_of(experiment, path.parent), Store(folder.expanduser())
+    if unknown := set(seeds or []) - set(experiment.seeds):
+        raise UserError(f"{path} has no seed {min(unknown)}: it has {', '.join(map(str, experiment.seeds))}")
+    chosen = [trial for trial in trials if not seeds or trial.seed in seeds]
+    if plan:
+        return _show_plan(chosen, store)
+
+    from tibgo_jax.experiments import results, runner
+
+    stem = (out or store.path).expanduser() / "-".join(filter(None, [path.stem, re.sub(r"[^\w.-]", "_", scale)]))
+
+    def write_results() -> str:
+        rows = results.rows_of(trials, store)
+        markdown = results.to_markdown(experiment, scale, rows)
+        with writing(stem.parent):
+            stem.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(Path(f"{stem}.md"), markdown.encode())
+        write_atomically(Path(f"{stem}.csv"), tables.csv_bytes(results.to_csv(rows)))
+        write_atomically(Path(f"{stem}.svg"), results.to_plot(experiment.title, rows))
+        return markdown
+
+    markdown = write_results()  # first of all, so that a folder that cannot be written costs no training
+    for _ in runner.carry_out(chosen, store, minutes):
+        markdown = write_results()
+    left = sum(store.outcome(trial) is None for trial in chosen)
+    print(f"\n{markdown}")
+    print(text.printable(f"Wrote {stem}.md, .csv and .svg."))
+    if left:
+        print(f"{left} of {len(chosen)} matches are still to play; the same command goes on.")
+
+
+def _show_plan(trials: Sequence[Trial], store: Store) -> None:
+    from tibgo_jax.experiments.estimate import Estimate
+
+    estimate, out, runs = Estimate(store), text.console(), runs_of(trials)
+    with text.console(stderr=True).status("Timing the networks"):
+        training = [estimate.training_seconds(run) for run in runs]
+        playing = sum(map(estimate.match_seconds, trials))
+    table = tables.plain_table(["Run"], ["Rate", "Simulations", "Iterations", "Time left"])
+    for run, seconds in zip(runs, training, strict=True):
+        done = "diverged" if store.divergence(run) else f"{store.iterations_saved(run)} of {run.iterations}"
+        config = run.config
+        table.add_row(
+            run.name, f"{config.learner.learning_rate:g}", str(config.search.simulations), done, text.duration(seconds)
+        )
+    out.print(table)
+    left = sum(store.outcome(trial) is None for trial in trials)
+    out.print(f"{left} of {len(trials)} matches to play: about {text.duration(playing)}.")
+    out.print(f"About {text.duration(sum(training) + playing)} in all, besides compilation.")

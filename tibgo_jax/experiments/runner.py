@@ -1,0 +1,88 @@
+"""Training what is missing, and playing the matches."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+
+from tibgo_jax import api, launch
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.arena.specs import name_of
+from tibgo_jax.errors import DivergedError
+from tibgo_jax.experiments.plan import Run, Trial
+from tibgo_jax.experiments.store import Outcome, Store
+from tibgo_jax.views import text
+
+
+def carry_out(trials: Sequence[Trial], store: Store, minutes: float | None = None) -> Iterator[Trial]:
+    """Yields each trial as it gets its outcome. It ends early when time is up or a run is interrupted."""
+    deadline = time.monotonic() + 60 * (minutes or math.inf)
+    for trial in trials:
+        if store.outcome(trial):
+            continue
+        if not all(_train(each, store, deadline) for run in trial.runs for each in run.lineage):
+            return
+        if time.monotonic() >= deadline:
+            return
+        store.add_outcome(trial, _play(trial, store))
+        yield trial
+
+
+def _train(run: Run, store: Store, deadline: float) -> bool:
+    """Whether the run is finished."""
+    if store.is_finished(run):
+        return True
+    if (seconds := deadline - time.monotonic()) <= 0:
+        return False
+    import jax
+
+    config = run.config.replace(minutes=None if math.isinf(seconds) else seconds / 60)
+    source = name_of(store.folder(run.source).path) if run.source else None
+    try:
+        api.run_launch(launch.plan(config, store.folder(run).path, source))
+    except DivergedError:
+        store.mark_diverged(run)
+        text.console().print(f"{run.name} diverged at iteration {store.divergence(run)}.")
+    jax.clear_caches()  # or every run's program would stay in memory
+    return store.is_finished(run)
+
+
+def _play(trial: Trial, store: Store) -> Outcome:
+    from tibgo_jax.arena import results
+
+    divergences = [store.divergence(run) for run in trial.runs]
+    if any(divergences):
+        return {"diverged_at": divergences}
+    models = _models(trial, store)
+    names = [
+        f"{name_of(store.folder(run).path)}@{model['iteration']},{trial.player}".removesuffix(",")
+        for run, model in zip(trial.runs, models, strict=True)
+    ]
+    options = MatchOptions(games=trial.games, seed=trial.seed)
+    (match,) = api.run_lineup(line_up(names), options, quiet=True).matches
+    return {
+        "models": models,
+        "pairs": results.scores(match.pairs),
+        "distinct": results.scores(results.distinct(match.pairs)),
+    }
+
+
+def _models(trial: Trial, store: Store) -> list[dict[str, float]]:
+    """Each side's model nearest to its share of the updates, or the games, that both runs reached."""
+    histories = [
+        [
+            {
+                "iteration": row["iteration"],
+                "updates": row["iteration"] * run.config.learner.updates,
+                "games": row["games"],
+                "minutes": row["seconds"] / 60,
+            }
+            for row in store.metrics(run)[: run.iterations]
+        ]
+        for run in trial.runs
+    ]
+    both = min(rows[-1][trial.equal] for rows in histories)
+    return [
+        min(reversed(rows), key=lambda row: abs(row[trial.equal] - share * both))
+        for rows, share in zip(histories, trial.shares, strict=True)
+    ]

@@ -1,0 +1,66 @@
+"""The folder that experiments share: their runs, and what came of each match. No JAX."""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from tibgo_jax.errors import UserError
+from tibgo_jax.experiments.plan import Run, Trial
+from tibgo_jax.runs.files import check_format, write_atomically, writing
+from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.runs.metrics import Metrics, has_metrics, read_metrics
+
+FORMAT_VERSION = 1
+Outcome = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Store:
+    path: Path
+
+    def folder(self, run: Run) -> RunFolder:
+        return RunFolder(self.path / "runs" / run.name)
+
+    def metrics(self, run: Run) -> list[Metrics]:
+        path = self.folder(run).path
+        return read_metrics(path) if has_metrics(path) else []
+
+    def iterations_saved(self, run: Run) -> int:
+        return max(self.folder(run).model_iterations(), default=0)
+
+    def divergence(self, run: Run) -> int | None:
+        """The iteration at which the run, or the one that it starts from, ceased to be finite."""
+        marks = (self._read(each.name) for each in run.lineage)
+        return next((mark["diverged_at"] for mark in marks if mark), None)
+
+    def is_finished(self, run: Run) -> bool:
+        return self.iterations_saved(run) >= run.iterations or self.divergence(run) is not None
+
+    def mark_diverged(self, run: Run) -> None:
+        self._write(run.name, {"diverged_at": len(self.metrics(run)) + 1})
+
+    def outcome(self, trial: Trial) -> Outcome | None:
+        return self._read(trial.key)
+
+    def add_outcome(self, trial: Trial, outcome: Outcome) -> None:
+        self._write(trial.key, outcome)
+
+    def _file(self, name: str) -> Path:
+        return self.path / "outcomes" / f"{name}.json"
+
+    def _read(self, name: str) -> Outcome | None:
+        if not os.path.exists(path := self._file(name)):
+            return None
+        try:
+            outcome = dict(json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise UserError(f"{path} is damaged: delete it, and that result is made again") from None
+        check_format(path, outcome.get("format_version"), FORMAT_VERSION)
+        return outcome
+
+    def _write(self, name: str, outcome: Outcome) -> None:
+        with writing(path := self._file(name)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **outcome}).encode())
