@@ -31,7 +31,7 @@ def test_two_runs_share_each_chart_while_one_is_training(tibgo, trained, tmp_pat
     page = (tmp_path / "out.html").read_text("utf-8")
     assert list(pictures(page)) == CHARTS
     assert all(charts.colour(run) in picture for picture in pictures(page).values() for run in (0, 1))
-    assert re.findall(r">Iteration (\d+), ", page) == ["1", "6"] * 2 and page.count('type="range"') == 4
+    assert re.findall(r">Iteration (\d+), ", page) == ["1", "6"] * 2 and page.count('type="range"') == 6
     assert escape(str(going)) in page and "<b>$x" not in page
     assert not re.search(r'(src|href)="(?!data:)', page)
 

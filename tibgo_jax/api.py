@@ -86,7 +86,7 @@ def write_report(
     runs: PathLike | Iterable[PathLike],
     *,
     rungs: int = 6,
-    games: int = 64,
+    games: int = 32,
     sims: int = 0,
     seed: int = 0,
 ) -> None:

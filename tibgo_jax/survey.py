@@ -86,5 +86,5 @@ def _with_results(run: Run, entry: int, lineup: Lineup, tournament: Tournament) 
     # The newest model against the one before it, or against the last player if it is the only one.
     pairing = tuple(places[-2:]) if len(places) > 1 else (places[0], len(lineup.players) - 1)
     match = dict(zip(lineup.pairings, tournament.matches, strict=True))[pairing[0], pairing[1]]
-    games = [played.record for played in match.games[:2]]
+    games = [played.record for played in match.games[:3]]
     return dataclasses.replace(run, rungs=rungs, anchor=lineup.names[lineup.anchor], games=games)

@@ -14,7 +14,7 @@ def command(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders. They may still be training.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
     rungs: Annotated[int, typer.Option(help="The most saved models of a run that are rated.")] = 6,
-    games: Annotated[int, typer.Option(help="Games in each pairing.")] = 64,
+    games: Annotated[int, typer.Option(help="Games in each pairing.")] = 32,
     sims: Annotated[int, typer.Option(min=0, help="Simulations a move in those games.")] = 0,
     seed: Seed = 0,
 ) -> None:

@@ -68,9 +68,9 @@ def curve(histories: Histories, metrics: Mapping[str, str], label: str, *, is_sh
         for (key, name), style in zip(metrics.items(), ("-", "--"), strict=False):
             _plot(axes, histories, key, style)
             axes.plot([], [], style, color="#444", label=name)
-        axes.set(xlabel=_MINUTES, ylabel=label, ylim=(0, 1) if is_share else (0, 1.08 * axes.get_ylim()[1]))
+        axes.set(xlabel=_MINUTES, ylabel=label, ylim=(0, 1.08 * axes.get_ylim()[1]))
         if is_share:
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            _as_share(axes)
         if len(metrics) > 1:
             axes.legend(ncols=2, loc="upper right")
         return to_svg(figure)
@@ -84,6 +84,8 @@ def panels(histories: Histories, titles: Mapping[str, str], columns: int) -> byt
         for place, key in enumerate(keys, 1):
             axes = figure.add_subplot(lines, columns, place, title=titles[key])
             _plot(axes, histories, key)
+            if key == "match_score":
+                _as_share(axes)
         figure.supxlabel(_MINUTES, fontsize=10)
         return to_svg(figure)
 
@@ -101,6 +103,11 @@ def ratings(runs: Sequence[Points], label: str, names: Sequence[str] = ()) -> by
         if names:
             axes.legend(bars, names, loc="lower right")
         return to_svg(figure)
+
+
+def _as_share(axes: Axes) -> None:
+    axes.set_ylim(-0.02, 1.02)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _plot(axes: Axes, histories: Histories, key: str, style: str = "-") -> None:

@@ -5,7 +5,7 @@ from html import escape
 
 from tibgo_jax import __version__
 from tibgo_jax.survey import Run
-from tibgo_jax.views import cards, charts, svg, text
+from tibgo_jax.views import cards, charts, svg
 
 _LOSSES = {"policy_loss": "Policy", "value_loss": "Value", "ownership_loss": "Ownership", "score_loss": "Score"}
 _NO_MODEL = "<p>No model has been saved yet.</p>"
@@ -17,7 +17,8 @@ h2 { margin: 24px 0 2px; font-size: 18px }
 h3 { margin: 12px 0 6px; font-size: 15px }
 h2 + p, figcaption, footer { margin: 0 0 6px; color: #6d6459; font-size: 13px }
 footer { margin-top: 24px }
-img { width: 100% }
+img { width: 100%; margin-top: 4px }
+input { accent-color: #8c2331 }
 svg { display: block; max-width: 100%; height: auto }
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 0 32px }
 """
@@ -39,7 +40,7 @@ def report_html(runs: Sequence[Run], method: str) -> str:
     ]
     grid = "".join(_section(title, note, charts.image(picture, title)) for title, note, picture in pictures)
     openings = _by_run(runs, [_openings(run) for run in runs])
-    games = _by_run(runs, [[cards.game_card(record, 330) for record in run.games] for run in runs])
+    games = _by_run(runs, [[cards.game_card(record, 354) for record in run.games] for run in runs])
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
@@ -49,7 +50,7 @@ def report_html(runs: Sequence[Run], method: str) -> str:
         + _section(
             "The opening policy over time", "Each saved model's chances for the first move, in percent.", openings
         )
-        + _section("Sample games", "The newest model against the one before. A slider steps through each.", games)
+        + _section("Sample games", "The newest model against the one before, from random openings.", games)
         + f"<footer>Written by tibgo-jax {__version__}. Long curves are smoothed.</footer></body></html>"
     )
 
@@ -58,7 +59,9 @@ def _heading(place: int, run: Run) -> str:
     config, last = run.config, run.metrics[-1] if run.metrics else None
     progress = "No iteration has finished yet."
     if last:
-        progress = f"{last['iteration']:,} iterations and {last['games']:,} games in {text.duration(last['seconds'])}."
+        progress = (
+            f"{last['iteration']:,} iterations and {last['games']:,} games in {last['seconds'] / 60:.1f} minutes."
+        )
     setting = f"{config.rules}; {config.network.name} of width {config.network.width}; seed {config.seed}."
     return f'<p style="margin:4px 0">{_name(place, run)} {escape(setting)} {progress}</p>'
 
@@ -78,11 +81,11 @@ def _ratings(runs: Sequence[Run], method: str) -> list[str]:
 
 
 def _openings(run: Run) -> list[str]:
-    width, size = 164, run.config.rules.size
+    width, size = 262, run.config.rules.size
     return [
         cards.figure(
             svg.board_svg(rung.opening.state, svg.policy_overlay(rung.opening.policy, size), width=width),
-            f"Iteration {rung.iteration}, {text.duration(60 * rung.minutes)}",
+            f"Iteration {rung.iteration}, after {rung.minutes:.1f} minutes",
             width,
         )
         for rung in run.rungs
