@@ -56,6 +56,8 @@ def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plugin, tmp_path):
     plan = tibgo(*command, "--plan")
     assert plan.out.count("0 of 3") == 3 and "4 of 4 matches to play" in plan.out and not folder.exists()
 
+    assert "learner.learning_rate=1e+30" in plan.out and "starts from mine-5x5-seed1-" in plan.out
+
     stopped = tibgo(*command, "--minutes", 0.001)  # one iteration always runs
     (first,) = (folder / "runs").iterdir()
     began = read_metrics(first)

@@ -29,6 +29,8 @@ def test_the_text_keeps_comments_variations_and_unknown_properties():
     assert [kifu.comment(at) for at in range(4)] == ["at the root", "a ] and a \\", "main", "a note of its own"]
     assert all(part in kifu.text for part in ("CA[UTF-8]", "GN[藏棋]", "TR[aa]", "C[deep]", "C[side]", "RE[B+R]"))
     assert "GBK" not in kifu.text
+    plain = Kifu.parse("(;SZ[5];B[aa])").text
+    assert Kifu.parse(plain).text == plain
 
 
 def test_a_move_in_the_middle_turns_the_rest_into_a_variation():

@@ -9,10 +9,14 @@ from conftest import TINY
 from test_runs import contents
 
 from tibgo_jax import load_config
+from tibgo_jax.hardware import memory
+from tibgo_jax.hardware.devices import board_mesh
 from tibgo_jax.networks.loading import transferred_weights
 from tibgo_jax.networks.network import Network
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model
+from tibgo_jax.training import sizing
+from tibgo_jax.training.iteration import Program
 
 RESNET = ["--set", "network={name: resnet, planes: knowledge, width: 8}", "--set", "learner.optimizer=muon"]
 
@@ -53,3 +57,11 @@ def test_games_that_cannot_be_learned_from_are_refused_before_anything_is_writte
     for config, teacher, message in (("smoke", trained, "differ in rules.size"), (TINY, tmp_path, "is none")):
         result = tibgo("train", config, "--run-dir", tmp_path / "new", "--learn-from", teacher)
         assert result.status == 2 and message in result.err and not (tmp_path / "new").exists()
+
+
+def test_games_that_do_not_fit_in_memory_are_refused(trained, tibgo, tmp_path, monkeypatch):
+    teacher = sizing.replay_bytes(Program(load_config(TINY), board_mesh(1), "cpu"))
+    monkeypatch.setattr(memory, "available", lambda mesh: teacher - 1)
+    smaller = "--set", "replay.moves_per_board=8"
+    result = tibgo("train", TINY, *smaller, "--run-dir", tmp_path / "new", "--learn-from", trained)
+    assert result.status == 2 and f"reading the games of {trained} needs" in result.err

@@ -106,6 +106,11 @@ def differences(old: Settings, new: Settings, prefix: str = "") -> Iterator[tupl
             yield prefix + name, before, after
 
 
+def as_text(value: Any) -> str:
+    """A setting's value as `--set` takes it."""
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
 def _read_with_bases(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     if path.resolve() in children:
         raise UserError(f"{path} extends itself")

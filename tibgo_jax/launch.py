@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from tibgo_jax.arena.specs import PlayerSpec, check_plays, parse_player
-from tibgo_jax.config import Config, differences
+from tibgo_jax.config import Config, as_text, differences
 from tibgo_jax.errors import UserError
 from tibgo_jax.runs.folder import RunFolder, find_model
 from tibgo_jax.runs.models import Model, read_model
@@ -43,10 +43,7 @@ def plan(
 
 def _initial_model(name: str, config: Config) -> Model:
     model = read_model(find_model(name, config.rules.size))
-    unlike = [
-        f"network.{key}={','.join(old) if isinstance(old, tuple) else old}"
-        for key, old, _ in differences(model.network, config.network)
-    ]
+    unlike = [f"network.{key}={as_text(old)}" for key, old, _ in differences(model.network, config.network)]
     if unlike:
         raise UserError(f"{name} is another network than this config's: add --set {' --set '.join(unlike)}")
     return model

@@ -34,9 +34,8 @@ def read_games(folder: RunFolder, program: Program) -> Replay:
     if theirs.selfplay.boards % shards:
         raise UserError(f"the {theirs.selfplay.boards} boards of {folder.path} do not divide among {shards} devices")
     teacher = dataclasses.replace(program, config=theirs)
-    needed, available = sizing.replay_bytes(teacher), memory.available(program.mesh)
-    if available is not None and needed > available:
-        raise UserError(f"the games of {folder.path} take {needed / 1e9:.1f} GB, more than a device has")
+    advice = "Learn from a run with a smaller replay buffer"
+    memory.require(sizing.replay_bytes(teacher), program.mesh, f"reading the games of {folder.path}", advice)
     replay = Checkpoints(folder.checkpoints, theirs.checkpoints.keep).peek(teacher.blank_state).replay
     if not jax.jit(lambda each: each.ready.reshape(shards, -1).any(1).all())(replay):
         raise UserError(f"{folder.path} has finished too few games to learn from on {shards} devices")

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from tibgo_jax.config import as_text
 from tibgo_jax.errors import UserError
 from tibgo_jax.experiments.config import find_experiment, read_experiment
 from tibgo_jax.experiments.plan import Trial, runs_of, trials_of
@@ -73,13 +74,12 @@ def _show_plan(trials: Sequence[Trial], store: Store) -> None:
     with text.console(stderr=True).status("Timing the networks"):
         training = [estimate.training_seconds(run) for run in runs]
         playing = sum(map(estimate.match_seconds, trials))
-    table = tables.plain_table(["Run"], ["Rate", "Simulations", "Iterations", "Time left"])
+    table = tables.plain_table(["Run", "Where it differs from the first"], ["Iterations", "Time left"])
     for run, seconds in zip(runs, training, strict=True):
+        unlike = [f"{key}={as_text(value)}" for key, value in run.changes_from(runs[0].config).items()]
+        start = [f"starts from {run.source.name}"] if run.source else []
         done = "diverged" if store.divergence(run) else f"{store.iterations_saved(run)} of {run.iterations}"
-        config = run.config
-        table.add_row(
-            run.name, f"{config.learner.learning_rate:g}", str(config.search.simulations), done, text.duration(seconds)
-        )
+        table.add_row(run.name, ", ".join(unlike + start), done, text.duration(seconds))
     out.print(table)
     left = sum(store.outcome(trial) is None for trial in trials)
     out.print(f"{left} of {len(trials)} matches to play: about {text.duration(playing)}.")

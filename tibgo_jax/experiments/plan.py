@@ -24,10 +24,11 @@ class Run:
     @property
     def name(self) -> str:
         """It follows from what the run learns, so that experiments find the runs that they share."""
-        config = self.config
-        changes = {key: new for key, _, new in differences(Config(), config) if not key.startswith(_NOT_LEARNED)}
-        digest = fingerprint([changes, self.source and self.source.name])
+        config, digest = self.config, fingerprint([self.changes_from(Config()), self.source and self.source.name])
         return f"{config.network.name}-{config.rules.size}x{config.rules.size}-seed{config.seed}-{digest}"
+
+    def changes_from(self, other: Config) -> Changes:
+        return {key: own for key, _, own in differences(other, self.config) if not key.startswith(_NOT_LEARNED)}
 
     @property
     def iterations(self) -> int:

@@ -10,7 +10,7 @@ from sgfmill import sgf_grammar
 from sgfmill.sgf_grammar import Coarse_game_tree as Tree
 
 from tibgo_jax.errors import UserError
-from tibgo_jax.formats import referee, sgf, sgf_text
+from tibgo_jax.formats import referee, sgf
 from tibgo_jax.formats.record import Move, Record
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK
@@ -60,7 +60,8 @@ class Kifu:
     @property
     def text(self) -> str:
         """It declares itself UTF-8."""
-        return sgf_text.declared_utf8(sgf_grammar.serialise_game_tree(_tree(self.steps)).decode())
+        root, *rest = self.steps
+        return sgf_grammar.serialise_game_tree(_tree([_Step(root.node | {"CA": [b"UTF-8"]}), *rest])).decode()
 
     def state(self, at: int) -> State:
         if not 0 <= at <= self.moves:

@@ -8,6 +8,7 @@ from typing import Any
 
 from jax.sharding import Mesh
 
+from tibgo_jax.errors import UserError
 from tibgo_jax.hardware.devices import platform_of
 
 
@@ -38,6 +39,11 @@ def available(mesh: Mesh) -> int | None:
         with contextlib.suppress(OSError, ValueError):
             limits.append(int(Path(container_limit).read_text()))
     return min(limits, default=None)
+
+
+def require(needed: int, mesh: Mesh, what: str, advice: str) -> None:
+    if (has := available(mesh)) is not None and needed > has:
+        raise UserError(f"{what} needs {needed / 1e9:.1f} GB on a device that has {has / 1e9:.1f} GB. {advice}")
 
 
 def peak(mesh: Mesh) -> int | None:

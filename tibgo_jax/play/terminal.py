@@ -24,7 +24,7 @@ def play(duel: Duel) -> None:
                 return
             print(_save(duel, rest.strip(), saved) if word.lower() == "save" else _answer(duel, word.lower()))
         except UserError as error:
-            print(text.printable(f"{error}."))
+            print(text.printable(f"Refused: {error}."))
         except (EOFError, KeyboardInterrupt):
             print()
             return

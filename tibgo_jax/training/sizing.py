@@ -40,11 +40,9 @@ def check_memory(program: Program, compiled: Any | None = None) -> int:
     """Refuses a run that cannot fit, and returns its bytes. Before compiling, only the replay is known."""
     replay = replay_bytes(program)
     needed = memory.needed(compiled, program.mesh) if compiled else replay
-    available = memory.available(program.mesh)
-    if available is None or needed <= available:
-        return needed
     if 2 * replay > needed:
         advice = f"The replay buffer takes {replay / 1e9:.1f} GB: lower replay.moves_per_board or selfplay.boards"
     else:
         advice = "Most is working memory: lower learner.batch_size, selfplay.boards or search.simulations"
-    raise UserError(f"this run needs {needed / 1e9:.1f} GB on a device that has {available / 1e9:.1f} GB. {advice}")
+    memory.require(needed, program.mesh, "this run", advice)
+    return needed

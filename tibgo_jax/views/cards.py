@@ -60,7 +60,7 @@ def search_card(insight: Insight, width: int = 290) -> str:
     return (
         f"<p><b>{turn}.</b> {text.outlook(insight.win_rate, insight.lead)}</p>"
         + side_by_side(figure(svg.board_svg(state, each, width=width), name, width) for name, each in overlays.items())
-        + (table(["Move", "Visits", "Policy", "Black wins", "Lead", "Line"], rows) if rows else "")
+        + (table(["Move", "Visits", "Policy", "Black's win rate", "Lead", "Line"], rows) if rows else "")
     )
 
 

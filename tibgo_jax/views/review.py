@@ -13,17 +13,17 @@ _LINE = 6  # moves of a best line that the table shows
 
 
 def show_review(out: Console, summary: Summary) -> None:
-    table = plain_table([], ["#", "Move", "Black wins", "Lead", "Lost"])
+    table = plain_table(["#", "Move"], ["Black's win rate", "Lead", "Lost"])
     table.add_column("Best line")
     for row in summary["moves"]:
         mark = " ?" * (row["number"] in summary["mistakes"])
         table.add_row(
             str(row["number"]),
-            f"{row['colour'][0].upper()} {row['move']:4}",
+            f"{row['colour'][0].upper()} {row['move']}{mark}",
             f"{row['win_rate']:.0%}",
             text.lead(row["lead"]),
             f"{row['win_rate_lost']:.0%}" if row["win_rate_lost"] >= 0.005 else "",
-            " ".join(row["best_line"][:_LINE]) + mark,
+            " ".join(row["best_line"][:_LINE]),
         )
     players = f"Black {summary['black'] or '?'}, White {summary['white'] or '?'}"
     out.print(text.printable(f"{players}; judged by {summary['player']}. {summary['caution']}".strip()), soft_wrap=True)

@@ -17,8 +17,8 @@ Summary = dict[str, Any]
 def show_tournament(out: Console, summary: Summary) -> None:
     out.print(_matches(summary))
     out.print(_cross_table(summary))
-    advantage = summary["first_move_advantage"]
-    out.print(f"Moving first is worth {advantage['elo']:+.0f} ± {advantage['error']:.0f} Elo. All intervals are 95%.")
+    elo, error = (round(summary["first_move_advantage"][key]) for key in ("elo", "error"))
+    out.print(f"Moving first is worth {elo:+d} ± {error} Elo. All intervals are 95%.")
     for match in summary["matches"]:
         notes = [f"void {failure}" for failure in match["failures"]]
         if match["forced_passes"]:
