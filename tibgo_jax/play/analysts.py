@@ -34,8 +34,13 @@ class Analysts:
         except (TimeoutError, concurrent.futures.CancelledError):
             return None
 
+    @property
+    def is_compiling(self) -> bool:
+        return any(future.running() for future in self._made.values())
+
     def close(self) -> None:
-        self._compiler.shutdown(wait=False, cancel_futures=True)
+        """Waits for a compilation that has begun, since none can be stopped."""
+        self._compiler.shutdown(cancel_futures=True)
 
     def _compiled(self, rules: Rules) -> Analyst:
         analyst, start = Analyst(self._spec, rules, self._seed), Game(rules).init()

@@ -45,8 +45,14 @@ def listen(port: int | None) -> socket.socket:
 def serve(service: Service, listener: socket.socket) -> None:
     """Until Ctrl-C."""
     config = uvicorn.Config(make_app(service), log_level="warning", lifespan="off", proxy_headers=False)
-    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(service.analysts):
+    with contextlib.suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+    try:
+        if service.analysts.is_compiling:
+            print("\nFinishing a compilation, to keep it for next time. Ctrl-C again stops at once.", flush=True)
+        service.analysts.close()
+    except KeyboardInterrupt:
+        os._exit(130)  # Python itself would wait for that thread
 
 
 def make_app(service: Service) -> Starlette:

@@ -11,7 +11,6 @@ from tibgo_jax.rules.coordinates import BLACK, COLOUR_NAMES, COLUMNS, centre, to
 from tibgo_jax.rules.state import State
 
 CELL = 100
-_MARGIN = 108
 _WOOD, _INK, _BAN = "#e4b86e", "#5a401b", "#b3261e"
 _POLICY, _VISITS = "#1c62b9", "#0b7350"
 _STONES = {1: "#1c1d21", -1: "#faf8f2"}
@@ -28,7 +27,8 @@ def board_svg(state: State, overlay: str = "", *, width: int = 360) -> str:
 
 def frame(size: int, content: str, label: str, width: int) -> str:
     """The empty board under `content`."""
-    end, side = (size - 1) * CELL, (size - 1) * CELL + 2 * _MARGIN
+    end, margin = (size - 1) * CELL, 92 + 2 * size  # the coordinates grow with the board, to stay legible
+    side = end + 2 * margin
     lines = "".join(f"M0 {at}H{end}M{at} 0V{end}" for at in range(CELL, end, CELL))
     near = 2 if size < 13 or size == 17 else 3  # the traditional board has its stones on the third line
     hoshi = [row * size + column for row in (near, size - 1 - near) for column in (near, size - 1 - near)]
@@ -39,10 +39,10 @@ def frame(size: int, content: str, label: str, width: int) -> str:
         for beside in (-78, end + 78)
     )
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{-_MARGIN} {-_MARGIN} {side} {side}" width="{width}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{-margin} {-margin} {side} {side}" width="{width}" '
         f'height="{width}" role="img" aria-label="{label}" data-cell="{CELL}" '
         'font-family="system-ui, sans-serif" text-anchor="middle">'
-        f'<rect x="{-_MARGIN}" y="{-_MARGIN}" width="{side}" height="{side}" rx="{side // 60}" fill="{_WOOD}"/>'
+        f'<rect x="{-margin}" y="{-margin}" width="{side}" height="{side}" rx="{side // 60}" fill="{_WOOD}"/>'
         f'<path d="{lines}" stroke="{_INK}" stroke-width="2.5"/>'
         f'<rect width="{end}" height="{end}" fill="none" stroke="{_INK}" stroke-width="5"/>'
         f'{dots}<g fill="{_INK}" font-size="{24 + size}">{names}</g>{content}</svg>'
