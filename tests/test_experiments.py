@@ -39,7 +39,7 @@ matches:
 def plugin(tmp_path, monkeypatch):
     """The docs' own example."""
     code = (ROOT / "docs" / "network.md").read_text("utf-8").partition("```python\n")[2].partition("```")[0]
-    (tmp_path / "mine.py").write_text(code)
+    (tmp_path / "mine.py").write_text(code + 'tibgo_jax.load_config("smoke", ["network.name=mine"])')
     monkeypatch.setenv(plugins.VARIABLE, str(tmp_path / "mine.py"))
     monkeypatch.setattr(plugins, "_TRUNKS", {})
 
@@ -62,6 +62,9 @@ def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plugin, tmp_path):
     (first,) = (folder / "runs").iterdir()
     began = read_metrics(first)
     assert len(began) == 1 and "4 of 4 matches are still to play" in stopped.out
+    assert not (folder / "grid.md").exists()
+    (tmp_path / "grid.csv").write_text("mine")
+    assert "did not write it" in tibgo(*command, "--out", tmp_path).err
 
     assert tibgo(*command).status == 0
     assert read_metrics(first)[:1] == began and len(read_metrics(first)) == 3
@@ -99,6 +102,18 @@ def test_equal_games_takes_the_nearest_models_and_seeds_are_pooled(tmp_path):
     assert (pooled.score, pooled.games, pooled.by_seed, pooled.paper) == (0.5, 8, {1: 0.75, 2: 0.25}, 75)
 
 
+def test_a_scale_adds_to_the_files_changes_and_paper_figures_find_their_grid_point(tmp_path):
+    (tmp_path / "e.yaml").write_text("""
+        config: smoke
+        set: {rules.size: 7}
+        grid: {learner.learning_rate: [0.001], search.simulations: [2, 4]}
+        matches: [{name: a, paper: {"1e-3,4": 60}}]
+        scales: {short: {set: {iterations: 1}}}""")
+    planned = trials(tmp_path / "e.yaml", "short")
+    assert [(each.runs[0].config.rules.size, each.runs[0].iterations) for each in planned] == [(7, 1)] * 2
+    assert [each.paper for each in planned] == [None, 60]
+
+
 @pytest.mark.parametrize(("scale", "runs"), [("reduced", 21), ("paper", 42)])
 def test_the_shipped_experiments_share_their_runs(scale, runs):
     planned = {path.stem: trials(path.stem, scale) for path in (SHIPPED / "experiments").glob("*.yaml")}
@@ -129,9 +144,10 @@ def test_the_shipped_experiments_share_their_runs(scale, runs):
         ),
         ("config: smoke\nplayer: sim=3\nmatches: [{name: a}]", [], "did you mean 'sims'?"),
         ("config: smoke\nmatches: [{name: a}]", ["--seed", 4], "has no seed 4"),
+        ("config: smoke\nset: {seed: 7}\nmatches: [{name: a}]", [], "seed comes from `seeds`"),
         ("scales: {small: {}}", ["--scale", "smal"], "did you mean 'small'?"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_mistake_is_named_before_anything_is_written(tibgo, tmp_path, text, arguments, message):
     (tmp_path / "bad.yaml").write_text(text)

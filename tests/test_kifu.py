@@ -37,6 +37,11 @@ def test_a_move_in_the_middle_turns_the_rest_into_a_variation():
     kifu = Kifu.parse(BRANCHED).played(1, to_action("A1", 5))
     assert lines(kifu) == ["aa ae", "aa bb cc", "aa bb dd", "aa ee ed"]
     assert not kifu.is_over and kifu.record.result == ""
+    assert Kifu.parse(kifu.text).undone_to(1).text == Kifu.parse(BRANCHED).text
+
+
+def test_an_undo_keeps_the_turn():
+    assert Kifu.parse("(;SZ[5];W[aa])").undone_to(0).played(0, 1).record.moves[0].colour == -BLACK
 
 
 def test_two_passes_write_the_result_and_an_undo_takes_it_away():
@@ -44,8 +49,8 @@ def test_two_passes_write_the_result_and_an_undo_takes_it_away():
     assert kifu.record.result == "B+1" and kifu.record.rules == Rules.tibetan(9)
     with pytest.raises(UserError, match="the game is over"):
         kifu.played(2, 40)
-    assert kifu.cut_to(1).resigned(BLACK).record.result == "W+R"
-    assert lines(kifu.cut_to(1).played(1, 0)) == ["pass aa"]
+    assert kifu.undone_to(1).resigned(BLACK).record.result == "W+R"
+    assert lines(kifu.undone_to(1).played(1, 0)) == ["pass aa"]
 
 
 @pytest.mark.parametrize(
@@ -59,8 +64,8 @@ def test_a_bad_move_is_refused(at, action, message):
 def test_moves_that_share_a_node_keep_their_order_and_can_be_taken_back_alone():
     kifu = Kifu.parse(Kifu.parse("(;SZ[5]W[aa];W[bb]B[cc]AB[ee])").text)
     assert to_vertices([move.action for move in kifu.record.moves], 5) == ["A5", "B4", "C3"]
-    assert kifu.cut_to(0).record.rules.size == 5
-    assert kifu.cut_to(1).states[-1].stones[[0, 6, 24]].tolist() == [-1, 0, 1]
+    assert kifu.undone_to(0).record.rules.size == 5
+    assert kifu.undone_to(1).states[-1].stones[[0, 6, 24]].tolist() == [-1, 0, 1]
 
 
 def test_annotations_come_after_what_was_there():

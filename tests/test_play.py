@@ -167,6 +167,15 @@ def test_a_banned_point_is_marked_and_refused_and_a_files_text_stays_text(tab, t
 
     assert [page.inner_text(part) for part in ("#black", "#white", "#comment")] == [MARKUP, "白", MARKUP]
     assert page.locator("img").count() == 0 and page.title() == "Tibetan Go"
+    act(page, page.click, "#back")
+    act(page, page.mouse.click, *where(page, "J1"))
+    assert "J1" in stones(page, "white")
+    act(page, page.click, "#undo")  # the record's own last move comes back
+    expect(page.locator("#move-count")).to_have_text("2 / 3")
+
+    upload(page, b"(;SZ[9];B[aa];W[aa])(;SZ[9])")
+    expect(page.locator("#refusal")).to_contain_text("Game 1: move 2")
+    expect(page.locator("#collection option")).to_have_count(2)
     upload(page, b"not a record")
     expect(page.locator("#refusal")).to_contain_text("No SGF game found")
     assert save(page, tmp_path / "kept.sgf").white == "白"
@@ -182,6 +191,8 @@ def test_on_a_phone_nothing_overflows_and_a_tap_plays(tab):
     assert len(stones(page, "white")) == 3
     act(page, page.touchscreen.tap, *where(page, "A1"))
     assert "A1" in stones(page, "black") and len(stones(page, "white")) == 4
+    act(page, page.reload)
+    expect(page.locator("#strength")).to_have_value("0")
 
 
 def test_other_origins_and_host_names_are_refused(address):

@@ -42,6 +42,9 @@ def test_a_run_that_has_only_begun_gets_a_page(tibgo, run_copy, tmp_path):
     assert tibgo("report", run_copy, "--out", tmp_path / "out.html").status == 0
     page = (tmp_path / "out.html").read_text("utf-8")
     assert list(pictures(page)) == CHARTS[1:] and "No model has been saved yet" in page
+    assert tibgo("report", run_copy, "--out", tmp_path / "out.html").status == 0
+    refused = tibgo("report", run_copy, "--out", run_copy / "config.yaml")
+    assert refused.status == 2 and "did not write it" in refused.err
 
 
 @pytest.mark.parametrize(("folder", "message"), [(".", "is not a run"), ("nowhere", "does not exist")])

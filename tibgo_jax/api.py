@@ -112,7 +112,8 @@ def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
     write_atomically(Path(path), b"".join(map(to_sgf, records)))
 
 
-def run_launch(launch: Launch) -> None:
+def run_launch(launch: Launch) -> bool:
+    """Returns whether the user asked for a stop."""
     with _stop_on_signals() as should_stop:
         from tibgo_jax import trainer
         from tibgo_jax.hardware import cluster, compiler, devices
@@ -121,6 +122,7 @@ def run_launch(launch: Launch) -> None:
         compiler.use_cache()
         with contextlib.closing(trainer.train(launch, should_stop)) as reports:
             progress.show_training(report for report in reports if cluster.is_leader())
+        return should_stop()
 
 
 def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tournament":

@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
+from tibgo_jax.cli.options import check_writable
 from tibgo_jax.config import as_text
 from tibgo_jax.errors import UserError
 from tibgo_jax.experiments.config import find_experiment, read_experiment
 from tibgo_jax.experiments.plan import Trial, runs_of, trials_of
 from tibgo_jax.experiments.store import Store
-from tibgo_jax.runs.files import write_atomically, writing
+from tibgo_jax.runs.files import check_replaceable, write_atomically, writing
 from tibgo_jax.views import tables, text
 
 
@@ -40,6 +41,8 @@ def command(
     if unknown := set(seeds or []) - set(experiment.seeds):
         raise UserError(f"{path} has no seed {min(unknown)}: it has {', '.join(map(str, experiment.seeds))}")
     chosen = [trial for trial in trials if not seeds or trial.seed in seeds]
+    for run in runs_of(trials):
+        store.check_holds(run)
     if plan:
         return _show_plan(chosen, store)
 
@@ -47,22 +50,27 @@ def command(
 
     stem = (out or store.path).expanduser() / "-".join(filter(None, [path.stem, re.sub(r"[^\w.-]", "_", scale)]))
 
+    markdown_file, csv_file, plot_file = files = [Path(f"{stem}.{suffix}") for suffix in ("md", "csv", "svg")]
+    with writing(stem.parent):
+        stem.parent.mkdir(parents=True, exist_ok=True)
+    for each in files:
+        check_writable(each)
+        # The Markdown is written first, and its signature stands for all three.
+        check_replaceable(markdown_file if markdown_file.exists() else each)
+
     def write_results() -> str:
         rows = results.rows_of(trials, store)
         markdown = results.to_markdown(experiment, scale, rows)
-        with writing(stem.parent):
-            stem.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(Path(f"{stem}.md"), markdown.encode())
-        write_atomically(Path(f"{stem}.csv"), tables.csv_bytes(results.to_csv(rows)))
-        write_atomically(Path(f"{stem}.svg"), results.to_plot(experiment.title, rows))
+        write_atomically(markdown_file, markdown.encode())
+        write_atomically(csv_file, tables.csv_bytes(results.to_csv(rows)))
+        write_atomically(plot_file, results.to_plot(experiment.title, rows))
         return markdown
 
-    markdown = write_results()  # first of all, so that a folder that cannot be written costs no training
     for _ in runner.carry_out(chosen, store, minutes):
-        markdown = write_results()
+        write_results()
+    if any(map(store.outcome, trials)):  # or an empty table would replace one from another --dir
+        print(text.printable(f"\n{write_results()}\nWrote {stem}.md, .csv and .svg."))
     left = sum(store.outcome(trial) is None for trial in chosen)
-    print(f"\n{markdown}")
-    print(text.printable(f"Wrote {stem}.md, .csv and .svg."))
     if left:
         print(f"{left} of {len(chosen)} matches are still to play; the same command goes on.")
 

@@ -30,10 +30,10 @@ def command(
             network = networks.as_trained(
                 settings.network.replace(name=name, without=()), settings.rules, bench.platform
             )
+            rows[name] = {"parameters": network.parameters, "flops": networks.flops(network)}
         except UserError as error:
             log.print(f"{name} is left out: {error}")
             continue
-        rows[name] = {"parameters": network.parameters, "flops": networks.flops(network)}
         if speed:
             with log.status(f"Timing {name}"):
                 rows[name]["positions_per_second"] = networks.positions_per_second(bench, network)

@@ -67,7 +67,10 @@ def read_experiment(path: Path, scale: str) -> tuple[Experiment, str]:
     scale = scale or next(iter(scales), "")
     if scale and scale not in scales:
         raise UserError(f"{path} has no scale '{scale}'" + (f": {suggest(scale, scales)}" if scales else ""))
+    own = scales.get(scale, {})
+    if isinstance(values.get("set"), dict) and isinstance(own.get("set"), dict):
+        own = own | {"set": values["set"] | own["set"]}
     try:
-        return Experiment.parse({"title": path.stem} | values | scales.get(scale, {})), scale
+        return Experiment.parse({"title": path.stem} | values | own), scale
     except UserError as error:
         raise UserError(f"{path}: {error}") from None

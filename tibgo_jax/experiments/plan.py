@@ -100,6 +100,8 @@ def _run(experiment: Experiment, beside: Path, point: Changes, side: Side, seed:
         changes = [{"seed": seed}, experiment.set, point, *layers, {"minutes": None}]
         overrides = [f"{key}={json.dumps(value, default=str)}" for layer in changes for key, value in layer.items()]
         found = load_config(find_config(experiment.config, beside).absolute(), overrides)
+        if found.seed != seed:
+            raise UserError("a run's seed comes from `seeds`, and cannot be set")
         if found.iterations is None:
             raise UserError("runs are compared at equal work, so `iterations` must be set")
         # Every model is kept, since a match may ask for the one at any number of updates or games.
@@ -119,7 +121,11 @@ def _label(value: Any) -> str:
         return str(value)
 
 
+def _labels(key: Figure) -> str:
+    return ", ".join(_label(value.strip()) for value in str(key).split(","))
+
+
 def _paper(pairing: Pairing, point: str) -> Figure | None:
     if not isinstance(pairing.paper, dict):
         return pairing.paper
-    return next((figure for key, figure in pairing.paper.items() if _label(key) == point), None)
+    return next((figure for key, figure in pairing.paper.items() if _labels(key) == point), None)

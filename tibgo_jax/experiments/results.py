@@ -10,6 +10,7 @@ from tibgo_jax.arena import statistics
 from tibgo_jax.experiments.config import Experiment, Figure
 from tibgo_jax.experiments.plan import Trial
 from tibgo_jax.experiments.store import Store
+from tibgo_jax.runs.files import SIGNATURE
 from tibgo_jax.views import charts, tables, text
 
 _SIDES = ("first", "second")
@@ -79,9 +80,8 @@ def to_markdown(experiment: Experiment, scale: str, rows: Sequence[Row]) -> str:
         "Scores are the first side's, with a 95% interval that covers the games and not the seeds. "
         "Updates, self-play games and minutes are each side's own training, first / second."
     )
-    return "\n".join(
-        [f"# {_plain(experiment.title)}", "", _plain(method), "", header, "|---" * len(headers) + "|", *body, ""]
-    )
+    table = "\n".join([header, "|---" * len(headers) + "|", *body])
+    return "\n\n".join([f"# {_plain(experiment.title)}", _plain(method), table, f"{SIGNATURE}.\n"])
 
 
 def to_csv(rows: Sequence[Row]) -> str:

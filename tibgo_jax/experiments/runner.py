@@ -29,7 +29,7 @@ def carry_out(trials: Sequence[Trial], store: Store, minutes: float | None = Non
 
 
 def _train(run: Run, store: Store, deadline: float) -> bool:
-    """Whether the run is finished."""
+    """Whether the run is finished, and the experiment is to go on."""
     if store.is_finished(run):
         return True
     if (seconds := deadline - time.monotonic()) <= 0:
@@ -39,7 +39,8 @@ def _train(run: Run, store: Store, deadline: float) -> bool:
     config = run.config.replace(minutes=None if math.isinf(seconds) else seconds / 60)
     source = name_of(store.folder(run.source).path) if run.source else None
     try:
-        api.run_launch(launch.plan(config, store.folder(run).path, source))
+        if api.run_launch(launch.plan(config, store.folder(run).path, source)):
+            return False
     except DivergedError:
         store.mark_diverged(run)
         text.console().print(f"{run.name} diverged at iteration {store.divergence(run)}.")

@@ -23,6 +23,12 @@ class Store:
     def folder(self, run: Run) -> RunFolder:
         return RunFolder(self.path / "runs" / run.name)
 
+    def check_holds(self, run: Run) -> None:
+        """A name says only how a run differs from the defaults, so the saved settings have the last word."""
+        folder = self.folder(run)
+        if (saved := folder.config()) and (unlike := run.changes_from(saved)):
+            raise UserError(f"{folder.path} was trained with another {min(unlike)}: choose another --dir")
+
     def metrics(self, run: Run) -> list[Metrics]:
         path = self.folder(run).path
         return read_metrics(path) if has_metrics(path) else []

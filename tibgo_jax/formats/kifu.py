@@ -16,6 +16,8 @@ from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK
 from tibgo_jax.rules.state import State
 
+_FORMER_RESULT = "TIBGORE"  # a private property: the result of a variation that was the main line
+
 
 @dataclasses.dataclass(frozen=True)
 class _Step:
@@ -81,20 +83,29 @@ class Kifu:
         if not 0 <= action <= rules.points:
             raise UserError(f"{action} is not a move on a {rules.size}×{rules.size} board")
         after = referee.play(rules, state, int(state.to_play), action)
-        former = (_tree(self.steps[cut:]), *self.steps[cut].variations) if at < self.moves else ()
+        former = self._as_variations(cut) if at < self.moves else ()
         step = _Step(sgf.move_node(Move(int(state.to_play), action), rules.size), former)
         result = referee.result_text(float(referee.score(rules, after).total)) if after.is_over else ""
-        return self._with([*self.steps[:cut], step], result)
+        return self._with([*self.steps[:cut], step], result.encode())
 
-    def cut_to(self, at: int) -> Self:
-        """The unfinished game that stops at that position."""
-        self.state(at)
-        return self._with(self.steps[: self._next_move_step(at)], result="")
+    def undone_to(self, at: int) -> Self:
+        """The game without its moves from that position on. A variation there becomes the main line again."""
+        to_play, cut = int(self.state(at).to_play), self._next_move_step(at)
+        if at < self.moves and self.steps[cut].variations:
+            line, *others = self.steps[cut].variations
+            first, *rest = _main_line(line, is_root=False)
+            restored = _Step(_without(first.node, {_FORMER_RESULT}), tuple(others))
+            return self._with([*self.steps[:cut], restored, *rest], first.node.get(_FORMER_RESULT, [b""])[0])
+        shorter = self._with(self.steps[:cut])
+        if shorter.states[-1].to_play == to_play:
+            return shorter
+        # Only the move itself had said whose turn it was.
+        return self._with([*shorter.steps, _Step({"PL": [b"B" if to_play == BLACK else b"W"]})])
 
     def resigned(self, colour: int) -> Self:
         if self.is_over:
             raise UserError("the game is over")
-        return self._with(self.steps, "W+R" if colour == BLACK else "B+R")
+        return self._with(self.steps, b"W+R" if colour == BLACK else b"B+R")
 
     def annotated(self, comments: Mapping[int, str], lines: Mapping[int, Sequence[int]]) -> Self:
         """Adds to the comments of positions, and gives some a line of actions in place of their next move."""
@@ -119,14 +130,20 @@ class Kifu:
     def _next_move_step(self, at: int) -> int:
         return self._move_steps[at] if at < self.moves else len(self.steps)
 
-    def _with(self, steps: Sequence[_Step], result: str) -> Self:
+    def _as_variations(self, cut: int) -> tuple[Tree, ...]:
+        """The main line from that step on, and then its siblings."""
+        first, *rest = self.steps[cut:]
+        result = {_FORMER_RESULT: [sgf_grammar.escape_text(self.record.result.encode())]} if self.record.result else {}
+        return _tree([_Step(first.node | result), *rest]), *first.variations
+
+    def _with(self, steps: Sequence[_Step], result: bytes = b"") -> Self:
         root, *rest = (_Step(_without(step.node, {"RE"}), step.variations) for step in steps)
-        ending = {"RE": [result.encode()]} if result else {}
+        ending = {"RE": [result]} if result else {}
         return dataclasses.replace(self, steps=(_Step(root.node | ending), *rest))
 
 
-def _main_line(tree: Tree) -> Iterator[_Step]:
-    variations, is_root = tuple[Tree, ...](), True
+def _main_line(tree: Tree, is_root: bool = True) -> Iterator[_Step]:
+    variations = tuple[Tree, ...]()
     while True:
         for node in tree.sequence:
             for part in _moves_apart(node, is_root):

@@ -3,7 +3,6 @@
 A config or model file holds only the name. Code is run only where the user has pointed at it.
 """
 
-import functools
 import os
 import re
 import runpy
@@ -14,6 +13,7 @@ from tibgo_jax.errors import UserError
 
 VARIABLE = "TIBGO_PLUGINS"
 _TRUNKS: dict[str, Callable[..., Any]] = {}
+_FILES_RUN: set[str] = set()
 
 
 def add(name: str, trunk: Callable[..., Any]) -> None:
@@ -30,8 +30,10 @@ def trunks() -> dict[str, Callable[..., Any]]:
     return _TRUNKS
 
 
-@functools.cache
 def _run_once(path: str) -> None:
+    if path in _FILES_RUN:
+        return
     if not os.path.isfile(path):
         raise UserError(f"{VARIABLE} names {path}, which is not a file")
+    _FILES_RUN.add(path)  # first, since the file may itself load a config
     runpy.run_path(path)

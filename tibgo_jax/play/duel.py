@@ -69,7 +69,7 @@ class Duel:
         has_resigned = self.is_over and not self._kifu.states[-1].is_over
         if not own and not has_resigned:
             raise UserError("you have no move to take back")
-        self._kifu = self._kifu.cut_to(self._kifu.moves if has_resigned else own[-1])
+        self._kifu = self._kifu.undone_to(self._kifu.moves if has_resigned else own[-1])
         return self
 
     def resign(self) -> Self:

@@ -68,7 +68,13 @@ class Service:
 
     def open(self, upload: bytes, number: int) -> Answer:
         games = sgf_text.split_games(sgf_text.decode(upload))
-        return self._view(_kifu(sgf_text.nth_game(games, number))) | {"games": len(games)}
+        game = sgf_text.nth_game(games, number)
+        try:
+            return self._view(_kifu(game)) | {"games": len(games)}
+        except UserError as error:
+            if len(games) == 1:
+                raise
+            return {"error": f"game {number}: {error}", "games": len(games)}  # the others can still be chosen
 
     def view(self, body: Any) -> Answer:
         request = Position.parse(body)
@@ -80,7 +86,7 @@ class Service:
 
     def undo(self, body: Any) -> Answer:
         request = Position.parse(body)
-        return self._view(_kifu(request.sgf).cut_to(request.at))
+        return self._view(_kifu(request.sgf).undone_to(request.at), request.at)
 
     def resign(self, body: Any) -> Answer:
         request = Resignation.parse(body)

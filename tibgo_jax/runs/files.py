@@ -12,6 +12,7 @@ from tibgo_jax import __version__
 from tibgo_jax.errors import UserError
 
 PARTIAL = ".partial"
+SIGNATURE = "Written by tibgo-jax"  # at the end of a report or a table
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -26,6 +27,16 @@ def write_atomically(path: Path, data: bytes) -> None:
         finally:
             with contextlib.suppress(OSError):
                 partial.unlink()
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuses a file that lacks our signature."""
+    with writing(path):
+        if os.path.isfile(path) and (size := path.stat().st_size):
+            with path.open("rb") as file:
+                file.seek(max(0, size - 300))
+                if SIGNATURE.encode() not in file.read():
+                    raise UserError(f"{path} exists, and tibgo-jax did not write it: choose another --out")
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from html import escape
 
 from tibgo_jax import __version__
+from tibgo_jax.runs.files import SIGNATURE
 from tibgo_jax.survey import Run
 from tibgo_jax.views import cards, charts, svg
 
@@ -50,8 +51,8 @@ def report_html(runs: Sequence[Run], method: str) -> str:
         + _section(
             "The opening policy over time", "Each saved model's chances for the first move, in percent.", openings
         )
-        + _section("Sample games", "The newest model against the one before, from random openings.", games)
-        + f"<footer>Written by tibgo-jax {__version__}. Long curves are smoothed.</footer></body></html>"
+        + _section("Sample games", "Ladder games of each run's newest model, from random openings.", games)
+        + f"<footer>{SIGNATURE} {__version__}. Long curves are smoothed.</footer></body></html>"
     )
 
 

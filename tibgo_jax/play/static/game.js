@@ -1,6 +1,7 @@
 // This tab's game, and its talk with the server. It touches no element of the page.
 
 const GLANCE = 16; // simulations for a point of the graph: few, so that a reply never waits for one
+const RETRY_MILLISECONDS = 3000;
 const STORE = "tibgo-game";
 
 export async function ask(name, body) {
@@ -12,7 +13,7 @@ export async function ask(name, body) {
     throw new Error("the server does not answer: is tibgo play still running? You can still save the game");
   }
   const answer = await response.json().catch(() => ({ error: `the server failed with status ${response.status}` }));
-  if (answer.error) throw new Error(answer.error);
+  if (answer.error) throw Object.assign(new Error(answer.error), { games: answer.games });
   return answer;
 }
 
@@ -22,7 +23,8 @@ export class Game {
   insights = new Map(); // by the number of moves played
   strength = 0;
   wantsDetail = false; // a hint or an overlay is on show
-  refusal = "";
+  refusal = ""; // of the person's last action
+  fault = ""; // of the last search
   compilingSince = null;
   pending = 0; // actions under way
 
@@ -56,9 +58,10 @@ export class Game {
   }
 
   // Takes up the game that this tab had before it was reloaded.
-  async restore() {
+  async restore(strengths) {
     try {
-      const { person, sgf, at } = JSON.parse(sessionStorage.getItem(STORE));
+      const { person, strength, sgf, at } = JSON.parse(sessionStorage.getItem(STORE));
+      if (strengths.includes(strength)) this.strength = strength;
       await this.#act(async () => this.#begin(await ask("view", { sgf, at }), person));
     } catch {
       // There is none.
@@ -70,13 +73,19 @@ export class Game {
     return this.#act(async () => this.#begin(await ask("new", { size, colour }), colour));
   }
 
+  // Resolves to whether that game opened, and how many the file holds if that is known.
   async open(file, number) {
-    let games = 0;
-    await this.#act(async () => {
-      this.#begin(await ask(`open/${number}`, file), null);
-      games = this.view.games;
+    let games;
+    const isOpen = await this.#act(async () => {
+      try {
+        this.#begin(await ask(`open/${number}`, file), null);
+        games = this.view.games;
+      } catch (error) {
+        games = error.games;
+        throw error;
+      }
     });
-    return games;
+    return { isOpen, games };
   }
 
   play(action) {
@@ -111,7 +120,8 @@ export class Game {
     try {
       for (let question; (question = this.#nextQuestion()); ) await this.#answer(question);
     } catch (error) {
-      this.refusal = error.message;
+      this.fault = error.message;
+      if (this.awaitsReply) setTimeout(() => this.think(), RETRY_MILLISECONDS);
     }
     this.#isThinking = false;
     this.compilingSince = null;
@@ -132,29 +142,36 @@ export class Game {
   async #answer({ at, simulations, isReply }) {
     const [seen, insights] = [this.view, this.insights];
     const insight = await ask("think", { sgf: seen.sgf, at, simulations });
+    this.fault = "";
     this.compilingSince = insight.compiling ? (this.compilingSince ?? Date.now()) : null;
     if (!insight.compiling) insights.set(at, insight); // a map that has been replaced meanwhile is no longer read
     this.#onChange();
     if (isReply && !insight.compiling) {
       const reply = async () => seen === this.view && this.#change("play", at, { action: insight.action });
-      if (!(await this.#act(reply))) throw new Error(this.refusal);
+      const fault = await this.#enqueue(reply);
+      if (fault) throw new Error(fault);
     }
   }
 
-  // One at a time, each on the result of the last. Resolves to whether it succeeded.
-  #act(action) {
+  // Resolves to whether the person's action succeeded.
+  async #act(action) {
+    return !(await this.#enqueue(action, (refusal) => (this.refusal = refusal)));
+  }
+
+  // One at a time, each on the result of the last. Resolves to the message of its error, if any.
+  #enqueue(action, onDone = () => {}) {
     this.pending += 1;
     this.#onChange();
     const done = this.#queue.then(action).then(
       () => "",
       (error) => error.message,
     );
-    return (this.#queue = done.then((refusal) => {
-      this.refusal = refusal;
+    return (this.#queue = done.then((message) => {
+      onDone(message);
       this.pending -= 1;
       this.#onChange();
       this.think();
-      return !refusal;
+      return message;
     }));
   }
 
@@ -170,8 +187,9 @@ export class Game {
 
   #show(view) {
     this.view = view;
+    const kept = { person: this.person, strength: this.strength, sgf: view.sgf, at: view.at };
     try {
-      sessionStorage.setItem(STORE, JSON.stringify({ person: this.person, sgf: view.sgf, at: view.at }));
+      sessionStorage.setItem(STORE, JSON.stringify(kept));
     } catch {
       // Without storage, a reload starts a new game.
     }

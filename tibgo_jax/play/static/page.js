@@ -12,7 +12,7 @@ const game = new Game(about.simulations, draw);
 const board = new Board($("#board"), $("#cursor-name"), (point) => game.play(point));
 let hinted = null; // the view for which a hint was asked
 let saved = null; // the SGF as it was last saved or opened
-let openedFile = null;
+let [openedFile, openedIndex] = [null, -1];
 
 function say(selector, text) {
   if ($(selector).textContent !== text) $(selector).textContent = text;
@@ -31,7 +31,8 @@ function status(insight) {
 
 function draw() {
   const { view } = game;
-  say("#refusal", game.refusal && `${capital(game.refusal)}.`);
+  const trouble = game.refusal || game.fault;
+  say("#refusal", trouble && `${capital(trouble)}.`);
   $("main").setAttribute("aria-busy", !view || game.pending > 0 || game.awaitsReply);
   if (!view) return;
   const overlay = $("#overlay :checked").value;
@@ -92,12 +93,13 @@ async function start() {
 }
 
 async function open(file, number) {
-  const games = await game.open(file, number);
+  const { isOpen, games } = await game.open(file, number);
+  if (isOpen) saved = game.view.sgf;
   if (!games) return;
-  [openedFile, saved] = [file, game.view.sgf];
+  [openedFile, openedIndex] = [file, isOpen ? number - 1 : -1];
   $("#collection").hidden = games === 1;
   $("#collection select").replaceChildren(...Array.from({ length: games }, (_, i) => new Option(`${i + 1} of ${games}`)));
-  $("#collection select").selectedIndex = number - 1;
+  $("#collection select").selectedIndex = openedIndex;
 }
 
 function save() {
@@ -134,7 +136,10 @@ for (const [id, click] of Object.entries(clicks)) $(`#${id}`).addEventListener("
 $("#step").addEventListener("input", () => game.goTo(() => Number($("#step").value)));
 $("#overlay").addEventListener("change", lookAgain);
 $("#strength").addEventListener("change", ({ target }) => (game.strength = Number(target.value)));
-$("#collection select").addEventListener("change", ({ target }) => mayLeaveGame() && open(openedFile, target.selectedIndex + 1));
+$("#collection select").addEventListener("change", ({ target }) => {
+  if (mayLeaveGame()) open(openedFile, target.selectedIndex + 1);
+  else target.selectedIndex = openedIndex;
+});
 $("#file").addEventListener("change", ({ target }) => {
   if (target.files.length && mayLeaveGame()) open(target.files[0], 1);
   target.value = ""; // so that the same file can be chosen again
@@ -154,4 +159,5 @@ for (const { name, simulations } of about.strengths) {
 }
 $("#colour").value = about.colour;
 game.strength = Number($("#strength").value);
-if (!(await game.restore())) await start();
+if (!(await game.restore(about.strengths.map((each) => each.simulations)))) await start();
+$("#strength").value = game.strength;
