@@ -128,7 +128,7 @@ def test_an_exported_model_plays_and_starts_a_run(trained, tibgo, tmp_path, monk
         ({"format_version": 2}, "has format version 2, but tibgo-jax 0.1.0 reads only up to version 1"),
         ({"crc32": 0}, "do not match their checksum"),
         ({"planes": "other"}, "needs the input planes 'other'"),
-        ({"network": {"name": "os.system"}}, "name: should be 'tinynet'"),
+        ({"network": {"name": "os.system"}}, "name: no network named 'os.system'"),
         ({"network": {}}, "the weights do not fit the network"),
     ],
 )
