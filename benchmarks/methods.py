@@ -18,11 +18,12 @@ import numpy as np
 import typer
 from scipy import stats
 
-from tibgo_jax import load_config, read_metrics
+from tibgo_jax import load_config
 from tibgo_jax.api import run_lineup
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.launch import plan
+from tibgo_jax.runs.metrics import metrics_so_far
 from tibgo_jax.settings import read_yaml
 
 PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
@@ -54,7 +55,7 @@ def train(run: Path, changes: list[str], seconds: float) -> None:
     from tibgo_jax import trainer
 
     def is_done() -> bool:
-        rows = read_metrics(run) if (run / "metrics.jsonl").exists() else []
+        rows = metrics_so_far(run)
         return bool(rows) and rows[-1]["seconds"] >= seconds
 
     if not is_done():

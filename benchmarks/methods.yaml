@@ -15,3 +15,10 @@ groups:
     twice-the-rate: [[learner.learning_rate=0.01], [learner.learning_rate=0.02]]
     varied-openings: [[selfplay.opening_moves=0], [selfplay.opening_moves=6]]
     mixed-value-target: [[replay.value_lambda=1], [replay.value_lambda=0.9]]
+  parts:
+    large-value-scale: [[search.value_scale=0.2], [search.value_scale=2]]
+    lead-in-the-search: [[search.score_share=0], [search.score_share=0.25]]
+    resnet: [[network.name=tinynet, network.depth=2], [network.name=resnet]]
+    knowledge-planes: [[network.planes=rules], [network.planes=knowledge]]
+    settled-endings: [[selfplay.settled_doubt=0], [selfplay.settled_doubt=0.15]]
+    muon: [[learner.optimizer=adamw, learner.learning_rate=0.004], [learner.optimizer=muon]]

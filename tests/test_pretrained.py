@@ -10,11 +10,11 @@ from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.arena.specs import name_of, parse_player
 from tibgo_jax.launch import plan
 from tibgo_jax.runs import pretrained
-from tibgo_jax.runs.models import read_model
+from tibgo_jax.runs.models import TABLE_KINDS, read_model
 
 
 def test_each_is_a_small_tinynet_named_for_its_board_and_its_config_trains_it_on(tmp_path):
-    paths = list(pretrained.FOLDER.iterdir())
+    paths = [path for path in pretrained.FOLDER.iterdir() if path.stem not in TABLE_KINDS]
     assert pretrained.path_for(9) in paths
     for path in paths:
         model = read_model(path)

@@ -202,15 +202,3 @@ def test_the_random_player_is_uniform_keeps_its_eyes_and_passes_last():
     counts = np.bincount(evaluators.random_actions(jax.random.key(0), batch(state, 1000)), minlength=26)
     assert vertices(counts) == {"C2", "D2"} and 440 < counts.max() < 560
     assert evaluators.random_actions(jax.random.key(0), batch(play(GAME, state, "C2 D2"))) == 25
-
-
-@each_colour
-def test_rollouts_value_a_settled_game_for_the_mover(colour):
-    settled = """
-        . X . X .
-        X X X X X
-        X X X X X
-        O O O O O
-        . O . O ."""
-    states = batch(GAME.set_up(grid(settled), colour), 4)
-    assert evaluators.rollout_evaluator(GAME)(jax.random.key(0), states).value.tolist() == [colour] * 4

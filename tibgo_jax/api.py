@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from rich.progress import MofNCompleteColumn, Progress
 
+from tibgo_jax.analysis.config import REPORT_GAMES, REPORT_RUNGS
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup, line_up
 from tibgo_jax.arena.specs import SearchSpec, name_of, parse_searcher
@@ -85,8 +86,8 @@ def write_report(
     path: PathLike,
     runs: PathLike | Iterable[PathLike],
     *,
-    rungs: int = 6,
-    games: int = 32,
+    rungs: int = REPORT_RUNGS,
+    games: int = REPORT_GAMES,
     sims: int = 0,
     seed: int = 0,
 ) -> None:
@@ -114,7 +115,7 @@ def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
 
 def run_launch(launch: Launch) -> bool:
     """Returns whether the user asked for a stop."""
-    with _stop_on_signals() as should_stop:
+    with stop_on_signals() as should_stop:
         from tibgo_jax import trainer
         from tibgo_jax.hardware import cluster, compiler, devices
 
@@ -151,7 +152,7 @@ def run_review(record: "Record", spec: SearchSpec, seed: int) -> "Review":
 
 
 @contextlib.contextmanager
-def _stop_on_signals() -> Iterator[Callable[[], bool]]:
+def stop_on_signals() -> Iterator[Callable[[], bool]]:
     """Ctrl-C and SIGTERM ask for a stop after this iteration. A second Ctrl-C stops at once."""
     received: list[int] = []
 

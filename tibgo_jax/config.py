@@ -88,12 +88,16 @@ def load_rules(source: str, usual_size: int | None = None) -> Rules:
 
 
 def find_config(source: str, beside: Path = Path()) -> Path:
-    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
+    return find_yaml(source, SHIPPED, "config file or shipped config", beside)
+
+
+def find_yaml(source: str, shipped_in: Path, what: str, beside: Path = Path()) -> Path:
+    shipped = {path.stem: path for path in sorted(shipped_in.glob("*.yaml"))}
     if source in shipped:
         return shipped[source]
     if os.path.isfile(beside / source):
         return beside / source
-    raise UserError(f"no config file or shipped config named '{source}': {suggest(source, shipped)}")
+    raise UserError(f"no {what} named '{source}': {suggest(source, shipped)}")
 
 
 def differences(old: Settings, new: Settings, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:

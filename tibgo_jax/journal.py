@@ -2,13 +2,12 @@
 
 import jax
 
-from tibgo_jax import __version__
 from tibgo_jax.arena.progress_match import progress_match
 from tibgo_jax.hardware import devices
 from tibgo_jax.launch import Launch
 from tibgo_jax.networks.network import Weights
 from tibgo_jax.runs.metrics import Metrics, MetricsLog
-from tibgo_jax.runs.models import Model
+from tibgo_jax.runs.models import Model, provenance_of
 from tibgo_jax.training.iteration import Program
 from tibgo_jax.training.measures import Measures, metrics_of
 
@@ -38,11 +37,6 @@ class Journal:
     def add_model(self, weights: Weights) -> None:
         """The model of the last iteration."""
         config, on_host = self._launch.config, jax.device_get(weights)
-        provenance = {key: self._log.last[key] for key in ("iteration", "games", "positions", "seconds")}
-        provenance |= {
-            "tibgo-jax": __version__,
-            "device": self._device,
-            "config": config.model_dump(mode="json"),
-        }
+        provenance = provenance_of(self._log.last, config, self._device)
         model = Model(config.rules, config.network, on_host.params, on_host.batch_stats, provenance)
         self._launch.folder.add_model(provenance["iteration"], model, config.checkpoints.keep_models)

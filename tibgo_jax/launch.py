@@ -8,7 +8,7 @@ from pathlib import Path
 from tibgo_jax.arena.specs import PlayerSpec, check_plays, parse_player
 from tibgo_jax.config import Config, as_text, differences
 from tibgo_jax.errors import UserError
-from tibgo_jax.runs.folder import RunFolder, find_model
+from tibgo_jax.runs.folder import SELF_PLAY, RunFolder, find_model
 from tibgo_jax.runs.models import Model, read_model
 
 
@@ -54,6 +54,8 @@ def _teacher(name: str, config: Config) -> RunFolder:
     theirs = folder.config()
     if theirs is None or not folder.has_checkpoint():
         raise UserError(f"--learn-from takes a run with a checkpoint, which holds its games, and {name} is none")
+    if folder.method() != SELF_PLAY:
+        raise UserError(f"{name} is a run of `tibgo {folder.method()}`, which keeps no games: use --init-from")
     if unlike := [key for key, _, _ in differences(theirs.rules, config.rules, "rules.")]:
         raise UserError(f"the games of {name} are under other rules: they differ in {', '.join(unlike)}")
     return folder

@@ -42,10 +42,21 @@ class Iterated:
 
 
 @dataclasses.dataclass(frozen=True)
+class Fitted:
+    """An iteration of `tibgo fit` or `tibgo reinforce`."""
+
+    metrics: Metrics
+
+
+@dataclasses.dataclass(frozen=True)
 class Finished:
     run_dir: Path
     iteration: int
     reason: str  # "complete", "time" or "interrupted"
 
 
-Report = Started | Note | Compiled | Studied | Iterated | Finished
+def reason_to_stop(is_complete: bool, is_stopped: bool, is_late: bool) -> str | None:
+    return "complete" if is_complete else "interrupted" if is_stopped else "time" if is_late else None
+
+
+Report = Started | Note | Compiled | Studied | Iterated | Fitted | Finished

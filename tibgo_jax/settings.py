@@ -59,7 +59,7 @@ def _explain(root: type[Settings], mistake: Mapping[str, Any]) -> str:
 
 def _keys(section: type[Settings]) -> Iterator[str]:
     for name, field in section.model_fields.items():
-        yield name
+        yield field.alias or name
         for kind in (field.annotation, *get_args(field.annotation)):
             if isinstance(kind, type) and issubclass(kind, Settings):
                 yield from (f"{name}.{key}" for key in _keys(kind))

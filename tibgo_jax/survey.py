@@ -14,8 +14,8 @@ from tibgo_jax.config import Config
 from tibgo_jax.errors import UserError
 from tibgo_jax.formats.record import Record
 from tibgo_jax.game import Game
-from tibgo_jax.runs.folder import RunFolder
-from tibgo_jax.runs.metrics import Metrics, has_metrics, read_metrics
+from tibgo_jax.runs.folder import SELF_PLAY, RunFolder
+from tibgo_jax.runs.metrics import Metrics, metrics_so_far
 from tibgo_jax.search.config import SearchConfig
 
 
@@ -35,6 +35,7 @@ class Run:
     path: Path
     config: Config
     metrics: list[Metrics]
+    method: str = SELF_PLAY
     rungs: Sequence[Rung] = ()
     anchor: str = ""  # the player rated 0
     games: Sequence[Record] = ()  # of the newest model
@@ -49,7 +50,7 @@ def read_run(path: str | os.PathLike[str]) -> Run:
     if (config := folder.config()) is None:
         reason = "is not a run, or has not begun to train" if os.path.exists(folder.path) else "does not exist"
         raise UserError(f"{folder.path} {reason}")
-    return Run(folder.path, config, read_metrics(folder.path) if has_metrics(folder.path) else [])
+    return Run(folder.path, config, metrics_so_far(folder.path), folder.method())
 
 
 def rated(
@@ -79,9 +80,9 @@ def _with_results(run: Run, entry: int, lineup: Lineup, tournament: Tournament) 
     fit, start, rungs = tournament.ratings, Game(lineup.rules).init(), []
     for place in places:
         spec, elo, error = lineup.players[place], fit.elo[place], fit.errors[place]
-        assert isinstance(spec, SearchSpec) and spec.model and elo is not None and error is not None
+        assert isinstance(spec, SearchSpec) and spec.trained and elo is not None and error is not None
         opening = Analyst(dataclasses.replace(spec, search=SearchConfig(simulations=0)), lineup.rules).look(start)
-        made = spec.model.provenance
+        made = spec.trained.provenance
         rungs.append(Rung(made["iteration"], made["seconds"] / 60, elo, error, opening))
     # The newest model against the one before it, or against the last player if it is the only one.
     pairing = tuple(places[-2:]) if len(places) > 1 else (places[0], len(lineup.players) - 1)

@@ -13,7 +13,7 @@ from tibgo_jax.errors import DivergedError, UserError
 from tibgo_jax.hardware import cluster, devices
 from tibgo_jax.journal import Journal
 from tibgo_jax.launch import Launch
-from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started
+from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started, reason_to_stop
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.training import sizing
 from tibgo_jax.training.iteration import Program, TrainState
@@ -86,8 +86,7 @@ class _Run:
             is_due = time.monotonic() - self.saved_at >= self.config.checkpoints.every_seconds
             is_late = self._seconds_left() < seconds + _CLOSING_SECONDS
             is_due, is_late, is_stopped = cluster.gather([is_due, is_late, should_stop()]).max(0)
-            endings = {"complete": self._iterations_left() <= 0, "interrupted": is_stopped, "time": is_late}
-            reason = next((name for name, applies in endings.items() if applies), None)
+            reason = reason_to_stop(self._iterations_left() <= 0, is_stopped, is_late)
             if is_due or reason:
                 self._save()
             else:

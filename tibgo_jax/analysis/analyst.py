@@ -54,7 +54,7 @@ def without_start(rules: Rules) -> Rules:
 
 def caution(spec: SearchSpec, rules: Rules) -> str:
     """A warning where the player's model learned another game than this."""
-    model = spec.model_for(rules.size)
+    model = spec.model_for(rules.size) or spec.table
     if model is None or without_start(model.rules) == without_start(rules):
         return ""
     return f"The model learned {model.rules}, so its judgement of this game is rough."

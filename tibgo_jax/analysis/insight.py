@@ -47,7 +47,8 @@ def read_search(state: State, found: SearchResult) -> Insight:
     """`found` is for this one board, on the host."""
     mover, root, tree = int(state.to_play), found.root, found.tree
     unsearched = mover * float(root.value), None if root.score is None else mover * float(root.score)
-    outlooks = reading.outlooks(tree) if tree else {}
+    visited = {int(action): (mover * float(found.action_values[action]), None) for action in found.visits.nonzero()[0]}
+    outlooks = reading.outlooks(tree) if tree else visited
     ranked = np.lexsort((-found.prior, -found.visits, np.arange(len(found.prior)) != found.action))
     candidates = []
     for action in ranked[: len(outlooks) or min(_POLICY_MOVES, np.count_nonzero(found.prior))].tolist():

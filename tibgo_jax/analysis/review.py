@@ -4,12 +4,12 @@ import dataclasses
 from typing import Any
 
 from tibgo_jax.analysis.analyst import Analyst, caution
+from tibgo_jax.analysis.config import MISTAKES
 from tibgo_jax.analysis.insight import Insight
 from tibgo_jax.arena.specs import SearchSpec
 from tibgo_jax.formats.record import Record
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_vertex, to_vertices
 
-MISTAKES = 5
 _POINT = 0.005  # what a point counts for beside the win rate, which stops moving in a decided game
 _LEAST_MISTAKE = 0.02
 

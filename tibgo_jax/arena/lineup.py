@@ -56,7 +56,7 @@ def line_up(
 def choose_rules(players: Sequence[PlayerSpec], rules: Rules | str | None, size: int | None) -> Rules:
     """The given rules, else the models' own, else Tibetan. A name alone takes the models' size."""
     searching = [player for player in players if isinstance(player, SearchSpec)]
-    trained = [player.model.rules for player in searching if player.model and not player.is_pretrained]
+    trained = [player.trained.rules for player in searching if player.trained and not player.is_shipped]
     if rules is None:
         own = list(dict.fromkeys(each if size is None else each.resized(size) for each in trained))
         if len(own) > 1:
@@ -96,5 +96,6 @@ def _anchor(players: list[PlayerSpec], name: str | None) -> int:
         if name not in names:
             raise UserError(f"the anchor '{name}' is not among the players: {suggest(name, names)}")
         return names.index(name)
-    fixed = [i for i, player in enumerate(players) if not (isinstance(player, SearchSpec) and player.model)]
+    learned = [isinstance(each, SearchSpec) and (each.model or not each.is_shipped) for each in players]
+    fixed = [i for i, is_learned in enumerate(learned) if not is_learned]
     return names.index("random") if "random" in names else fixed[0] if fixed else 0

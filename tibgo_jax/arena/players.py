@@ -19,7 +19,9 @@ from tibgo_jax.hardware.config import HardwareConfig
 from tibgo_jax.hardware.devices import AXIS, platform_of
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network, Weights
+from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.state import State
+from tibgo_jax.runs.models import Model
 from tibgo_jax.search import evaluators
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.finishing import play_on_over_dead_stones
@@ -73,64 +75,73 @@ class RandomPlayer(_OnDevice):
 _random_actions = jax.jit(evaluators.random_actions)
 
 
-@dataclasses.dataclass(frozen=True)
-class Searcher:
-    """The static half of a searching player. Players that differ only in weights compile once."""
+class Searcher(Protocol):
+    """The static half of a searching player. It is hashable, so players that differ only in weights compile once."""
 
+    def __call__(
+        self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None
+    ) -> SearchResult: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkSearcher:
     game: Game  # with the network's planes
-    network: Network | None  # None: random playouts
+    network: Network
     config: SearchConfig
-    mesh: Mesh
+
+    @classmethod
+    def load(cls, model: Model, rules: Rules, config: SearchConfig, mesh: Mesh) -> tuple["NetworkSearcher", Weights]:
+        network = network_for(model.network, rules, HardwareConfig(), platform_of(mesh))
+        weights = checked_weights(network, model.params, model.batch_stats)
+        return cls(Game(rules, model.network.planes), network, config), weights
+
+    def evaluator(self, weights: Weights) -> evaluators.Evaluator:
+        return evaluators.network_evaluator(self.game, functools.partial(self.network.predict, weights))
 
     def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
-        if self.network is None:
-            evaluate = evaluators.rollout_evaluator(self.game)
-        else:
-            predict = functools.partial(self.network.predict, weights)
-            evaluate = evaluators.network_evaluator(self.game, predict)
-        found = search(self.game, evaluate, key, states, self.config, budget=budget)
+        found = search(self.game, self.evaluator(weights), key, states, self.config, budget=budget)
         return found.replace(action=play_on_over_dead_stones(states, found))
 
 
 class SearchPlayer(_OnDevice):
-    def __init__(self, name: str, searcher: Searcher, weights: Weights | None) -> None:
-        self.name, self.searcher = name, searcher
-        self._weights = jax.device_put(weights, NamedSharding(searcher.mesh, PartitionSpec()))
+    def __init__(self, name: str, searcher: Searcher, weights: Any, mesh: Mesh) -> None:
+        self.name, self._searcher, self._mesh = name, searcher, mesh
+        self._weights = jax.device_put(weights, NamedSharding(mesh, PartitionSpec()))
 
     @classmethod
     def load(cls, spec: SearchSpec, game: Game, mesh: Mesh) -> "SearchPlayer":
+        if spec.knowledge:
+            from tibgo_jax.classic import searchers  # only now, so that training does without it
+
+            return cls(spec.name, *searchers.load(spec, game, mesh), mesh)
         model = spec.model_for(game.rules.size)
-        if model is None:
-            return cls(spec.name, Searcher(game, None, spec.search, mesh), None)
-        game = Game(game.rules, model.network.planes)
-        network = network_for(model.network, game.rules, HardwareConfig(), platform_of(mesh))
-        weights = checked_weights(network, model.params, model.batch_stats)
-        return cls(spec.name, Searcher(game, network, spec.search, mesh), weights)
+        assert model
+        return cls(spec.name, *NetworkSearcher.load(model, game.rules, spec.search, mesh), mesh)
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:
-        return np.asarray(_chooser(self.searcher)(self._weights, key, states))[: len(games)].tolist()
+        return np.asarray(_chooser(self._searcher, self._mesh)(self._weights, key, states))[: len(games)].tolist()
 
     def analyze(self, key: jax.Array, states: State, simulations: int) -> SearchResult:
         """The whole result of a search cut short at `simulations`, on the host."""
-        return jax.device_get(_analyzer(self.searcher)(self._weights, key, states, simulations))
+        return jax.device_get(_analyzer(self._searcher, self._mesh)(self._weights, key, states, simulations))
 
 
 @functools.lru_cache(maxsize=16)
-def _chooser(searcher: Searcher) -> Any:
+def _chooser(searcher: Searcher, mesh: Mesh) -> Any:
     def choose(weights: Any, key: jax.Array, states: State) -> jax.Array:
         return searcher(weights, jax.random.fold_in(key, lax.axis_index(AXIS)), states).action
 
     everywhere, by_board = PartitionSpec(), PartitionSpec(AXIS)
     sharded = jax.shard_map(
         choose,
-        mesh=searcher.mesh,
+        mesh=mesh,
         in_specs=(everywhere, everywhere, by_board),
         out_specs=by_board,
         check_vma=False,
     )
-    return compiler.jit(sharded, platform_of(searcher.mesh), searcher.mesh.size)
+    return compiler.jit(sharded, platform_of(mesh), mesh.size)
 
 
 @functools.lru_cache(maxsize=4)
-def _analyzer(searcher: Searcher) -> Any:
-    return compiler.jit(searcher, platform_of(searcher.mesh))
+def _analyzer(searcher: Searcher, mesh: Mesh) -> Any:
+    return compiler.jit(searcher, platform_of(mesh))

@@ -27,6 +27,12 @@ class Outcome:
     other: int
     score: float  # for `mover`
 
+    @classmethod
+    def of(cls, pairing: Sequence[int], moved_first: bool, score: float) -> "Outcome":
+        """From the side of the pairing's first player."""
+        first, second = pairing
+        return cls(first, second, score) if moved_first else cls(second, first, 1 - score)
+
 
 @dataclasses.dataclass(frozen=True)
 class Ratings:

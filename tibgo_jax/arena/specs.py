@@ -5,58 +5,29 @@ import os
 import re
 import shlex
 import shutil
-from typing import Any, Literal, TypeVar
+from typing import TypeVar
 
-import pydantic
-from pydantic import Field
-
+from tibgo_jax.arena.options import (
+    EngineOptions,
+    GnuGoOptions,
+    Knowledge,
+    MinimaxOptions,
+    ModelOptions,
+    PatternOptions,
+    RolloutOptions,
+)
 from tibgo_jax.errors import UserError
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.folder import find_model
-from tibgo_jax.runs.models import Model, read_model
+from tibgo_jax.runs.models import TABLE_KINDS, Model, Table, read_model, read_model_or_table
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.settings import Settings
 
-BUILT_IN = ("random", "rollouts", pretrained.NAME, "gnugo")
-_OPTION = re.compile(r"\s*([A-Za-z_]+)\s*=\s*([^=/\\]*?)\s*")
+BUILT_IN = ("random", "rollouts", *TABLE_KINDS, pretrained.NAME, "gnugo")
+# Only a guide's value may be a path: any other with a slash is the rest of the player's own.
+_OPTION = re.compile(r"\s*(guide|[A-Za-z_]+(?=[^/\\]*$))\s*=\s*([^=]*?)\s*")
 Options = TypeVar("Options", bound=Settings)
-
-
-class SearchOptions(Settings):
-    sims: int = Field(default=64, ge=0, le=100_000)
-    search: Literal["gumbel", "puct"] = "gumbel"
-    candidates: int | None = Field(default=None, ge=1, le=362)
-    moves: int | None = Field(default=SearchConfig().moves_per_node, ge=1)
-    score: float = Field(default=0.25, ge=0, le=1)  # counts only for a network that predicts owners
-
-    @pydantic.field_validator("moves", mode="before")
-    @classmethod
-    def _all_is_no_limit(cls, value: Any) -> Any:
-        return None if value == "all" else value
-
-    @property
-    def config(self) -> SearchConfig:
-        return SearchConfig(
-            algorithm=self.search,
-            simulations=self.sims,
-            candidates=self.candidates,
-            moves_per_node=self.moves,
-            score_share=self.score,
-        )
-
-
-class RolloutOptions(SearchOptions):
-    sims: int = Field(default=200, ge=1, le=100_000)
-    moves: int | None = Field(default=None, ge=1)  # its prior is flat, so no short list would hold the best move
-
-
-class EngineOptions(Settings):
-    timeout: float = Field(default=120, gt=0, le=86_400)  # seconds for one answer
-
-
-class GnuGoOptions(EngineOptions):
-    level: int = Field(default=10, ge=0, le=20)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,11 +39,20 @@ class RandomSpec:
 class SearchSpec:
     name: str
     search: SearchConfig
-    model: Model | None  # None: random playouts value the leaves
-    is_pretrained: bool = False  # then the model follows the board's size, and leaves the rules to others
+    model: Model | None = None  # the network that values leaves
+    table: Table | None = None
+    is_shipped: bool = False  # then it leaves the rules to others, and its model follows the board's size
+    knowledge: Knowledge | None = None  # what it takes from the `classic` package
+    guide: "SearchSpec | None" = None  # whose policy biases the root
+
+    @property
+    def trained(self) -> Model | Table | None:
+        return self.model or self.table
 
     def model_for(self, size: int) -> Model | None:
-        return read_model(pretrained.path_for(size)) if self.is_pretrained else self.model
+        if self.model and self.is_shipped and self.model.rules.size != size:
+            return read_model(pretrained.path_for(size))
+        return self.model
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,21 +76,26 @@ def parse_player(name: str) -> PlayerSpec:
             raise UserError(f"player '{name}': random takes no options")
         return RandomSpec(name)
     if source == "rollouts":
-        return SearchSpec(name, _checked(RolloutOptions, name, options).config, None)
+        return _playout_spec(name, _checked(RolloutOptions, name, options), None, is_shipped=True)
     if source == "gnugo":
         gnugo = _checked(GnuGoOptions, name, options)
         # It cannot see the bonuses, so it is not allowed to judge a game lost.
         flags = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--never-resign")
         command = find_gnugo(), *flags, "--level", str(gnugo.level)
         return EngineSpec(name, command, gnugo.timeout, "--seed", most_games=32)
-    search = _checked(SearchOptions, name, options).config
     try:
-        path = find_model(source)
+        trained, is_shipped = read_model_or_table(find_model(source)), source in BUILT_IN
     except UserError as error:
         if str(error).startswith("no run or model file"):
             raise UserError(f"{error}{_hint(source)}") from None
         raise
-    return SearchSpec(name, search, read_model(path), source == pretrained.NAME)
+    if isinstance(trained, Model):
+        mixed = _checked(ModelOptions, name, options)
+        return SearchSpec(name, mixed.config, trained, _table_for(mixed.knowledge), is_shipped, mixed.knowledge)
+    if trained.kind == "patterns":
+        return _playout_spec(name, _checked(PatternOptions, name, options), trained, is_shipped)
+    minimax = _checked(MinimaxOptions, name, options)
+    return SearchSpec(name, minimax.config, None, trained, is_shipped, Knowledge(policy=None))
 
 
 def parse_own_player(name: str, task: str) -> RandomSpec | SearchSpec:
@@ -127,12 +112,12 @@ def parse_searcher(name: str) -> SearchSpec:
     return spec
 
 
-def check_search_options(options: str) -> SearchOptions:
+def check_search_options(options: str) -> ModelOptions:
     """Options as they follow a model's name, such as `sims=16,search=puct`."""
     source, found = split_options(f"RUN,{options}" if options else "RUN")
     if source != "RUN":
         raise UserError(f"a player's options are written name=value, as in sims=64, not {options!r}")
-    return _checked(SearchOptions, options, found)
+    return _checked(ModelOptions, options, found)
 
 
 def name_of(source: str | os.PathLike[str]) -> str:
@@ -147,7 +132,7 @@ def split_options(name: str) -> tuple[str, dict[str, str]]:
     source, options = name, dict[str, str]()
     while not os.path.exists(source):
         rest, comma, last = source.rpartition(",")
-        option = _OPTION.fullmatch(last) if comma and len(last) < 200 else None
+        option = _OPTION.fullmatch(last) if comma and len(last) < 1000 else None
         if not option or (source.startswith("gtp:") and option[1] not in EngineOptions.model_fields):
             break
         if option[1] in options:
@@ -159,8 +144,11 @@ def split_options(name: str) -> tuple[str, dict[str, str]]:
 
 
 def check_plays(spec: PlayerSpec, rules: Rules) -> None:
-    model = spec.model if isinstance(spec, SearchSpec) else None
-    if model and model.network.heads == "paper" and model.rules.size != rules.size:
+    if not isinstance(spec, SearchSpec):
+        return
+    if spec.guide:
+        check_plays(spec.guide, rules)
+    if (model := spec.model) and model.network.heads == "paper" and model.rules.size != rules.size:
         raise UserError(
             f"{spec.name} has `paper` heads for size {model.rules.size}, so it cannot play on size {rules.size}"
         )
@@ -172,6 +160,24 @@ def find_gnugo() -> str:
     if not found:
         raise UserError("GNU Go is not installed (on Debian or Ubuntu: apt-get install gnugo)")
     return found
+
+
+def _playout_spec(name: str, options: RolloutOptions, table: Table | None, is_shipped: bool) -> SearchSpec:
+    guide = None
+    if options.guide is not None:
+        try:
+            model = read_model(find_model(options.guide))
+        except UserError as error:
+            raise UserError(f"player '{name}': guide: {error}") from None
+        guide = SearchSpec(options.guide, SearchConfig(simulations=0), model, is_shipped=options.guide in BUILT_IN)
+    knowledge = options.knowledge
+    return SearchSpec(name, options.config, None, table or _table_for(knowledge), is_shipped, knowledge, guide)
+
+
+def _table_for(knowledge: Knowledge | None) -> Table | None:
+    """The shipped patterns, where the playouts follow them."""
+    table = read_model_or_table(find_model("patterns")) if knowledge and knowledge.policy == "patterns" else None
+    return table if isinstance(table, Table) else None
 
 
 def _checked(kind: type[Options], name: str, options: dict[str, str]) -> Options:

@@ -60,7 +60,7 @@ def run_tournament(
         for number, (a, b) in enumerate(lineup.pairings)
     ]
     pairs = [
-        [_outcome(played, pairing) for played in pair]
+        [ratings.Outcome.of(pairing, played.colour == lineup.rules.first_colour, played.score) for played in pair]
         for match, pairing in zip(matches, lineup.pairings, strict=True)
         for pair in results.distinct(match.pairs)
     ]
@@ -107,10 +107,3 @@ def _batch(players: tuple[Player, Player], options: MatchOptions, mesh: Mesh) ->
     # Powers of two, so that matches of other lengths find their programs compiled.
     wanted = options.batch or min(usual, 2 ** math.ceil(math.log2(math.ceil(in_play / 2))))
     return mesh.size * math.ceil(wanted / mesh.size)
-
-
-def _outcome(played: PlayedGame, pairing: tuple[int, int]) -> ratings.Outcome:
-    first, second = pairing
-    if played.colour == played.record.rules.first_colour:
-        return ratings.Outcome(first, second, played.score)
-    return ratings.Outcome(second, first, 1 - played.score)

@@ -5,12 +5,11 @@ from typing import Annotated
 
 import typer
 
+from tibgo_jax.analysis.config import MISTAKES
 from tibgo_jax.arena.specs import parse_searcher
-from tibgo_jax.cli.options import AsJson, RulesName, Seed, Size, check_writable, print_json
-from tibgo_jax.config import load_rules
+from tibgo_jax.cli.options import AsJson, RulesName, Seed, Size, check_writable, print_json, rules_for_records
 from tibgo_jax.errors import UserError
 from tibgo_jax.formats import sgf_text
-from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.files import write_atomically
 from tibgo_jax.views import text
@@ -20,10 +19,12 @@ def command(
     file: Annotated[Path, typer.Argument(metavar="FILE.sgf", help="A game record.")],
     player: Annotated[
         str,
-        typer.Option("--player", metavar="PLAYER", help="The judge: a model or rollouts, as in runs/cpu,sims=200."),
+        typer.Option(
+            "--player", metavar="PLAYER", help="The judge: any player but random or an engine, as in runs/cpu,sims=200."
+        ),
     ] = pretrained.NAME,
     game: Annotated[int, typer.Option(min=1, help="Which game of a collection.")] = 1,
-    mistakes: Annotated[int, typer.Option(min=0, help="How many of the largest to list.")] = 5,
+    mistakes: Annotated[int, typer.Option(min=0, help="How many of the largest to list.")] = MISTAKES,
     rules: RulesName = None,
     size: Size = None,
     seed: Seed = 0,
@@ -33,9 +34,7 @@ def command(
     ] = None,
 ) -> None:
     """Judge every move of a game, and list its largest mistakes. --size is for files that state none."""
-    spec, chosen = parse_searcher(player), load_rules(rules) if rules else None
-    if size is not None:
-        Rules.chinese(size)  # refuses a size that no board has
+    spec, chosen = parse_searcher(player), rules_for_records(rules, size)
     check_writable(sgf)
     log = text.console(stderr=True)
     try:

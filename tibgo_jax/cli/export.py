@@ -21,14 +21,14 @@ def command(
 ) -> None:
     """Write a run's model as one small file, which works wherever a player does."""
     source = find_model(run)
-    model = models.read_model(source)
+    model = models.read_model_or_table(source)
     iteration = model.provenance.get("iteration")
     name = source.resolve().parent.parent.name if source.parent.name == "models" else source.stem
     out = out or Path(f"{name}-{iteration if isinstance(iteration, int) else 'model'}{models.SUFFIX}")
     check_writable(out)
     if os.path.exists(out):
         try:
-            models.read_model(out)
+            models.read_model_or_table(out)
         except UserError:
             raise UserError(f"{out} exists and is not a model file: choose another --out") from None
     models.write_model(out, model)

@@ -15,7 +15,10 @@ from tibgo_jax.gtp.protocol import serve
 
 
 def command(
-    player: Annotated[str, typer.Argument(help="A run, a model file, pretrained, rollouts or random, with options.")],
+    player: Annotated[
+        str,
+        typer.Argument(help="A run, a model file, pretrained, rollouts, patterns, minimax or random, with options."),
+    ],
     rules: RulesName = None,
     size: Size = None,
     seed: Seed = 0,

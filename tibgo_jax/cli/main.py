@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tibgo_jax import __version__
-from tibgo_jax.cli import analyze, bench, evaluate, experiment, export, gtp, networks, play, report, score, train
+from tibgo_jax.cli import analyze, bench, evaluate, experiment, export, fit, gtp, networks, play, report, score, train
 from tibgo_jax.errors import UserError
 from tibgo_jax.views.text import printable
 
@@ -31,6 +31,8 @@ app.command("gtp")(gtp.command)
 app.command("export")(export.command)
 app.command("networks")(networks.command)
 app.command("experiment")(experiment.command)
+app.command("fit")(fit.fit)
+app.command("reinforce")(fit.reinforce)
 app.command("bench")(bench.command)
 
 

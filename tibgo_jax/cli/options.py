@@ -7,13 +7,36 @@ from typing import Annotated, Any
 
 import typer
 
-from tibgo_jax.config import MAX_SEED
+from tibgo_jax.config import MAX_SEED, load_rules
 from tibgo_jax.errors import UserError
+from tibgo_jax.rules.config import Rules
 
 RulesName = Annotated[str | None, typer.Option("--rules", metavar="RULES", help="tibetan, chinese or a YAML file.")]
 Size = Annotated[int | None, typer.Option(help="The board's size, 5 to 19.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The random seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Minutes = Annotated[float | None, typer.Option(help="Stop after this long, compilation included.")]
+Iterations = Annotated[int | None, typer.Option(help="Stop when the run has this many in all.")]
+RunSeed = Annotated[int | None, typer.Option(help="The random seed.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+]
+
+
+def config_changes(
+    minutes: float | None, iterations: int | None, seed: int | None, sets: list[str] | None
+) -> list[str]:
+    """All as `--set` takes them. A limit given as a flag replaces both of the config's."""
+    no_limits = [] if minutes is None and iterations is None else ["minutes=null", "iterations=null"]
+    flags = {"minutes": minutes, "iterations": iterations, "seed": seed}
+    return [*no_limits, *(sets or []), *(f"{key}={value}" for key, value in flags.items() if value is not None)]
+
+
+def rules_for_records(rules: str | None, size: int | None) -> Rules | None:
+    """`--rules`, for a command whose `--size` is only for files that state none."""
+    if size is not None:
+        Rules.chinese(size)  # refuses a size that no board has
+    return load_rules(rules) if rules else None
 
 
 def print_json(value: Any) -> None:

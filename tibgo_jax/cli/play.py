@@ -16,7 +16,7 @@ from tibgo_jax.views import text
 
 def command(
     player: Annotated[
-        str, typer.Argument(help="A run, a model file, pretrained, rollouts or random. Its sims is the top strength.")
+        str, typer.Argument(help="A run, a model file, or a built-in player but gnugo. Its sims is the top strength.")
     ] = "pretrained,sims=200",
     port: Annotated[
         int | None, typer.Option(min=0, max=65_535, help="By default 8917, or any free one if that is taken.")

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tibgo_jax.cli.options import AsJson, RulesName, Size, print_json
-from tibgo_jax.config import load_rules
+from tibgo_jax.cli.options import AsJson, RulesName, Size, print_json, rules_for_records
 from tibgo_jax.errors import UserError
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.views.text import printable
@@ -21,9 +20,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Replay records, and score each final board as it stands. --size is for files that state none."""
-    chosen = load_rules(rules) if rules else None
-    if size is not None:
-        Rules.chinese(size)  # refuses a size that no board has
+    chosen = rules_for_records(rules, size)
     rows = []
     for file in files:
         for row, shown in _score_file(file, chosen, size):

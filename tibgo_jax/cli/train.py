@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from tibgo_jax import api
+from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, config_changes
 from tibgo_jax.config import load_config, with_overrides
 from tibgo_jax.errors import UserError
 from tibgo_jax.hardware.config import Cluster
@@ -26,13 +27,10 @@ def command(
         ),
     ] = None,
     run_dir: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/CONFIG.")] = None,
-    minutes: Annotated[float | None, typer.Option(help="Stop after this long, compilation included.")] = None,
-    iterations: Annotated[int | None, typer.Option(help="Stop when the run has this many in all.")] = None,
-    seed: Annotated[int | None, typer.Option(help="The random seed.")] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
-    ] = None,
+    minutes: Minutes = None,
+    iterations: Iterations = None,
+    seed: RunSeed = None,
+    overrides: Overrides = None,
     init_from: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Start a new run from the weights of a model file, a run or pretrained."),
@@ -52,13 +50,7 @@ def command(
     ] = False,
 ) -> None:
     """Train from self-play. The same command again resumes the run."""
-    began, changes = time.monotonic(), list(overrides or [])
-    if minutes is not None or iterations is not None:
-        # A limit given here replaces both of the config's.
-        changes = ["minutes=null", "iterations=null", *changes]
-    flags = {"minutes": minutes, "iterations": iterations, "seed": seed}
-    changes += [f"{key}={value}" for key, value in flags.items() if value is not None]
-
+    began, changes = time.monotonic(), config_changes(minutes, iterations, seed, overrides)
     cluster = Cluster.parse({"coordinator": coordinator, "processes": processes, "process_id": process_id})
 
     def launch_of(name: str) -> Launch:

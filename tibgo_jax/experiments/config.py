@@ -1,13 +1,12 @@
 """An experiment's file. docs/experiments.md gives the format. No JAX."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Field
 
-from tibgo_jax.config import MAX_SEED, SHIPPED
+from tibgo_jax.config import MAX_SEED, SHIPPED, find_yaml
 from tibgo_jax.errors import UserError, suggest
 from tibgo_jax.settings import Settings, read_yaml
 
@@ -51,10 +50,7 @@ class Experiment(Settings):
 
 
 def find_experiment(source: str) -> Path:
-    shipped = {path.stem: path for path in sorted((SHIPPED / "experiments").glob("*.yaml"))}
-    if source not in shipped and not os.path.isfile(source):
-        raise UserError(f"no file or shipped experiment named '{source}': {suggest(source, shipped)}")
-    return shipped.get(source, Path(source))
+    return find_yaml(source, SHIPPED / "experiments", "file or shipped experiment")
 
 
 def read_experiment(path: Path, scale: str) -> tuple[Experiment, str]:

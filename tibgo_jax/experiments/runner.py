@@ -1,8 +1,9 @@
 """Training what is missing, and playing the matches."""
 
+import functools
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tibgo_jax import api, launch
 from tibgo_jax.arena.config import MatchOptions
@@ -17,6 +18,7 @@ from tibgo_jax.views import text
 def carry_out(trials: Sequence[Trial], store: Store, minutes: float | None = None) -> Iterator[Trial]:
     """Yields each trial as it gets its outcome. It ends early when time is up or a run is interrupted."""
     deadline = time.monotonic() + 60 * (minutes or math.inf)
+    play_match = functools.cache(_play_match)  # equal updates and equal games often pick the same two models
     for trial in trials:
         if store.outcome(trial):
             continue
@@ -24,7 +26,7 @@ def carry_out(trials: Sequence[Trial], store: Store, minutes: float | None = Non
             return
         if time.monotonic() >= deadline:
             return
-        store.add_outcome(trial, _play(trial, store))
+        store.add_outcome(trial, _play(trial, store, play_match))
         yield trial
 
 
@@ -48,9 +50,7 @@ def _train(run: Run, store: Store, deadline: float) -> bool:
     return store.is_finished(run)
 
 
-def _play(trial: Trial, store: Store) -> Outcome:
-    from tibgo_jax.arena import results
-
+def _play(trial: Trial, store: Store, play_match: Callable[..., Outcome]) -> Outcome:
     divergences = [store.divergence(run) for run in trial.runs]
     if any(divergences):
         return {"diverged_at": divergences}
@@ -59,13 +59,14 @@ def _play(trial: Trial, store: Store) -> Outcome:
         f"{name_of(store.folder(run).path)}@{model['iteration']},{trial.player}".removesuffix(",")
         for run, model in zip(trial.runs, models, strict=True)
     ]
-    options = MatchOptions(games=trial.games, seed=trial.seed)
-    (match,) = api.run_lineup(line_up(names), options, quiet=True).matches
-    return {
-        "models": models,
-        "pairs": results.scores(match.pairs),
-        "distinct": results.scores(results.distinct(match.pairs)),
-    }
+    return {"models": models, **play_match(*names, MatchOptions(games=trial.games, seed=trial.seed))}
+
+
+def _play_match(first: str, second: str, options: MatchOptions) -> Outcome:
+    from tibgo_jax.arena import results
+
+    (match,) = api.run_lineup(line_up([first, second]), options, quiet=True).matches
+    return {"pairs": results.scores(match.pairs), "distinct": results.scores(results.distinct(match.pairs))}
 
 
 def _models(trial: Trial, store: Store) -> list[dict[str, float]]:

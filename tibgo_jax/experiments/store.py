@@ -10,7 +10,7 @@ from tibgo_jax.errors import UserError
 from tibgo_jax.experiments.plan import Run, Trial
 from tibgo_jax.runs.files import check_format, write_atomically, writing
 from tibgo_jax.runs.folder import RunFolder
-from tibgo_jax.runs.metrics import Metrics, has_metrics, read_metrics
+from tibgo_jax.runs.metrics import Metrics, metrics_so_far
 
 FORMAT_VERSION = 1
 Outcome = dict[str, Any]
@@ -30,8 +30,7 @@ class Store:
             raise UserError(f"{folder.path} was trained with another {min(unlike)}: choose another --dir")
 
     def metrics(self, run: Run) -> list[Metrics]:
-        path = self.folder(run).path
-        return read_metrics(path) if has_metrics(path) else []
+        return metrics_so_far(self.folder(run).path)
 
     def iterations_saved(self, run: Run) -> int:
         return max(self.folder(run).model_iterations(), default=0)

@@ -44,18 +44,38 @@ class _Chains(struct.PyTreeNode):
     liberty_sum: jax.Array  # of the liberties' numbers: given one of two liberties, it names the other
 
 
+class Tactics(struct.PyTreeNode):
+    liberties: jax.Array  # int16[P]: of the chain of the stone at a point
+    captures: jax.Array  # int16[P]: the stones that a move there would take
+    is_self_atari: jax.Array  # bool[P]: a move there would take none, and leave its chain one liberty
+    is_atari: jax.Array  # bool[P]: it would leave an opposing chain one liberty
+    is_escape: jax.Array  # bool[P]: it would extend a chain of the mover's that is in atari
+
+
+def read_tactics(state: State) -> Tactics:
+    """What it says of a move holds only where that move is legal."""
+    side, chains = state.stones * state.to_play, _measure_chains(state)
+    captures = _captures(state, chains)
+    return Tactics(
+        liberties=chains.liberties,
+        captures=captures,
+        is_self_atari=(captures == 0) & _leaves_one_liberty(state, chains),
+        is_atari=moves.touches((chains.liberties == 2) & (side < 0)),
+        is_escape=moves.touches(state.in_atari & (side > 0)),
+    )
+
+
 def observe(state: State) -> jax.Array:
     """bool[size, size, 24], from the mover's side."""
     size, points = state.size, np.arange(state.size**2)
-    side, chains = state.stones * state.to_play, _measure_chains(state)
-    is_legal, captures = moves.legal(state)[:-1], _captures(state, chains)
+    side, tactics, is_legal = state.stones * state.to_play, read_tactics(state), moves.legal(state)[:-1]
     is_corner = np.isin(points, coordinates.corners(size))
     owner = scoring.ownership(state.stones).ravel() * state.to_play
     planes: list[ArrayLike] = [
-        *(plane & (side > 0) for plane in _one_hot(chains.liberties, len(_LIBERTIES))),
-        *(plane & (side < 0) for plane in _one_hot(chains.liberties, len(_LIBERTIES))),
-        *(plane & is_legal for plane in _one_hot(captures, len(_CAPTURES))),
-        is_legal & (captures == 0) & _leaves_one_liberty(state, chains),
+        *(plane & (side > 0) for plane in _one_hot(tactics.liberties, len(_LIBERTIES))),
+        *(plane & (side < 0) for plane in _one_hot(tactics.liberties, len(_LIBERTIES))),
+        *(plane & is_legal for plane in _one_hot(tactics.captures, len(_CAPTURES))),
+        is_legal & tactics.is_self_atari,
         moves.eyes(state),
         moves.eyes(state.replace(to_play=-state.to_play)),
         is_corner & (owner > 0),

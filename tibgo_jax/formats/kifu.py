@@ -11,7 +11,7 @@ from sgfmill.sgf_grammar import Coarse_game_tree as Tree
 
 from tibgo_jax.errors import UserError
 from tibgo_jax.formats import referee, sgf
-from tibgo_jax.formats.record import Move, Record
+from tibgo_jax.formats.record import Move, Record, checked_position
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK
 from tibgo_jax.rules.state import State
@@ -66,9 +66,7 @@ class Kifu:
         return sgf_grammar.serialise_game_tree(_tree([_Step(root.node | {"CA": [b"UTF-8"]}), *rest])).decode()
 
     def state(self, at: int) -> State:
-        if not 0 <= at <= self.moves:
-            raise UserError(f"the game has {self.moves} moves, so there is no position after {at}")
-        return self.states[at]
+        return self.states[checked_position(at, self.moves)]
 
     def comment(self, at: int) -> str:
         steps = self.steps[self._first_step(at) : self._next_move_step(at)]

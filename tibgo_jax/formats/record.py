@@ -43,9 +43,7 @@ class Record:
     def state(self, moves: int | None = None) -> State:
         """The position after that many moves; by default the last. Only the last can be over."""
         total = len(self.moves)
-        if moves is not None and not 0 <= moves <= total:
-            raise UserError(f"the game has {total} moves, so there is no position after {moves}")
-        wanted = total if moves is None else moves
+        wanted = total if moves is None else checked_position(moves, total)
         return next(state for played, state in enumerate(self.states()) if played == wanted)
 
     def states(self) -> Iterator[State]:
@@ -75,3 +73,9 @@ class Record:
             return referee.turn_of(state, to_play)
         stones = dict(enumerate(np.asarray(state.stones).tolist())) | dict(event.stones)
         return moves.set_up(list(stones.values()), to_play).replace(move_count=state.move_count)
+
+
+def checked_position(at: int, total: int) -> int:
+    if not 0 <= at <= total:
+        raise UserError(f"the game has {total} moves, so there is no position after {at}")
+    return at

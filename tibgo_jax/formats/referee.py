@@ -4,7 +4,9 @@ import functools
 from collections.abc import Callable
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from tibgo_jax.errors import UserError
 from tibgo_jax.game import Game
@@ -22,13 +24,12 @@ class IllegalMoveError(UserError):
     """Names the colour, the vertex and the reason."""
 
 
-def turn_of(state: State, colour: int) -> State:
+@jax.jit
+def turn_of(state: State, colour: ArrayLike) -> State:
     """The position with `colour` to play, even out of turn or after the game's end."""
-    state = state.replace(is_over=np.False_)
-    if colour == int(state.to_play):
-        return state
     # The ban binds the player whose stones were taken, not the one who took them.
-    return state.replace(to_play=np.int8(colour), banned=np.zeros(state.banned.shape, bool))
+    banned = state.banned & (state.to_play == colour)
+    return state.replace(is_over=np.False_, to_play=jnp.asarray(colour, jnp.int8), banned=banned)
 
 
 def play(rules: Rules, state: State, colour: int, action: int) -> State:

@@ -15,18 +15,22 @@ _PAPER_VALUE = "heads.value.kernel"
 
 def checked_weights(network: Network, params: Mapping[str, Any], batch_stats: Mapping[str, Any]) -> Weights:
     shapes = network.shapes()
-    for wanted, given in ((shapes.params, params), (shapes.batch_stats, batch_stats)):
-        if odd := wanted.keys() ^ given.keys():
-            raise UserError(f"the weights do not fit the network: only one of them has '{min(odd)}'")
-        for name, slot in wanted.items():
-            if (given[name].shape, given[name].dtype) != (slot.shape, slot.dtype):
-                raise UserError(
-                    f"the weights do not fit the network: '{name}' is {given[name].dtype}{list(given[name].shape)}, "
-                    f"not {slot.dtype}{list(slot.shape)}"
-                )
-            if not np.isfinite(given[name]).all():
-                raise UserError(f"the weights '{name}' are not finite")
+    check_arrays(shapes.params, params)
+    check_arrays(shapes.batch_stats, batch_stats)
     return Weights(dict(params), dict(batch_stats))
+
+
+def check_arrays(wanted: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    if odd := wanted.keys() ^ given.keys():
+        raise UserError(f"the weights do not fit the network: only one of them has '{min(odd)}'")
+    for name, slot in wanted.items():
+        if (given[name].shape, given[name].dtype) != (slot.shape, slot.dtype):
+            raise UserError(
+                f"the weights do not fit the network: '{name}' is {given[name].dtype}{list(given[name].shape)}, "
+                f"not {slot.dtype}{list(slot.shape)}"
+            )
+        if not np.isfinite(given[name]).all():
+            raise UserError(f"the weights '{name}' are not finite")
 
 
 def transferred_weights(

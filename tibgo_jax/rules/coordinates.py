@@ -8,6 +8,7 @@ from tibgo_jax.errors import UserError
 BLACK, WHITE = 1, -1
 COLOUR_NAMES = {BLACK: "Black", WHITE: "White"}
 COLOUR_WORDS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
+DRAWS = ("0", "draw", "jigo")  # as records state them, in lower case
 COLUMNS = "ABCDEFGHJKLMNOPQRST"
 MIN_SIZE, MAX_SIZE = 5, 19
 

@@ -57,6 +57,11 @@ def eyes(state: State) -> jax.Array:
     return (state.stones == 0) & ~touches(state.stones != state.to_play)
 
 
+def safe_eyes(state: State) -> jax.Array:
+    """bool[P]: those worth keeping. An eye beside a chain in atari is false, and connecting there is a real move."""
+    return eyes(state) & ~touches(state.in_atari)
+
+
 def touches(points: jax.Array) -> jax.Array:
     """bool[P]: the points next to any of the given ones."""
     return functools.reduce(operator.or_, around(points))

@@ -9,6 +9,11 @@ SYMMETRIES = 8
 
 def permutations(size: int) -> jax.Array:
     """int32[8, P + 1]: `values[permutations(size)[k]]` is a board under symmetry k. The pass stays put."""
+    return jnp.asarray(table(size))
+
+
+def table(size: int) -> np.ndarray:
+    """The same, on the host."""
     grid = np.arange(size**2).reshape(size, size)
     views = [np.rot90(side, turns) for side in (grid, grid.T) for turns in range(4)]
-    return jnp.asarray([[*view.ravel(), size**2] for view in views], jnp.int32)
+    return np.array([[*view.ravel(), size**2] for view in views], np.int32)

@@ -7,7 +7,7 @@ import importlib.metadata
 import json
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from tibgo_jax.runs.files import PARTIAL, check_format, write_atomically, writin
 from tibgo_jax.settings import read_yaml
 
 FORMAT_VERSION = 1
+SELF_PLAY = "train"  # a run's method is the command that trains it
 MAY_CHANGE_ON_RESUME = (
     "minutes",
     "iterations",
@@ -88,8 +89,11 @@ class RunFolder:
         except UserError as error:
             raise UserError(f"{self._config}: {error}") from None
 
-    def check_accepts(self, config: Config) -> None:
-        """Refuses a folder that holds something else: other files, or a run with other settings."""
+    def method(self) -> str:
+        return str((self.manifest().get("starts") or [{}])[-1].get("method", SELF_PLAY))
+
+    def check_accepts(self, config: Config, method: str = SELF_PLAY) -> None:
+        """Refuses a folder that holds something else: other files, or a run with another method or settings."""
         if not self.is_run():
             with writing(self.path):
                 if self.path.exists() and {entry.name for entry in self.path.iterdir()} - _LITTER:
@@ -103,6 +107,8 @@ class RunFolder:
                     f"{self.path} has models but no checkpoint to resume from. "
                     f"Start a new run in another --run-dir with --init-from {self.path}"
                 )
+        elif self.method() != method:
+            raise UserError(f"{self.path} is a run of `tibgo {self.method()}`: choose another --run-dir")
         elif saved := self.config():
             refused = [
                 f"  {key}: the run has {before!r}, not {after!r}"
@@ -128,7 +134,7 @@ class RunFolder:
         finally:
             lock.release()
 
-    def record_start(self, config: Config, iteration: int, device: str, origins: dict[str, str | None]) -> None:
+    def record_start(self, config: Config, iteration: int, device: str, origins: Mapping[str, str | None]) -> None:
         saved = self.config()
         if not self.is_run():
             # First of all, so that whenever this start is killed, the folder is known to be ours.
@@ -158,7 +164,7 @@ class RunFolder:
             int(path.stem) for path in paths if path.stem.isdecimal() and path == self.model_path(int(path.stem))
         )
 
-    def add_model(self, iteration: int, model: models.Model, keep: int) -> None:
+    def add_model(self, iteration: int, model: models.Model | models.Table, keep: int) -> None:
         path = self.model_path(iteration)
         with writing(path):
             self.checkpoints.mkdir(exist_ok=True)
@@ -192,12 +198,14 @@ def spread(iterations: Sequence[int], count: int) -> list[int]:
 
 
 def find_model(name: str, size: int | None = None) -> Path:
-    """The model file that `name` means: a file, a run's newest, `RUN@ITERATION`, or a checkpoint's.
+    """The model file that `name` means: a shipped one, a file, a run's newest, `RUN@ITERATION`, or a checkpoint's.
 
     `size` chooses among the pretrained models.
     """
     if name == pretrained.NAME:
         return pretrained.path_for(size)
+    if name in models.TABLE_KINDS:
+        return pretrained.FOLDER / f"{name}{models.SUFFIX}"
     path, iteration = Path(os.path.expanduser(name)), None
     if os.path.isfile(path):
         return path

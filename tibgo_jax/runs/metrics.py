@@ -14,8 +14,9 @@ Metrics = dict[str, Any]
 _FILE = "metrics.jsonl"
 
 
-def has_metrics(run_dir: Path) -> bool:
-    return os.path.exists(run_dir / _FILE)
+def metrics_so_far(run_dir: Path) -> list[Metrics]:
+    """None yet is no fault."""
+    return read_metrics(run_dir) if os.path.exists(run_dir / _FILE) else []
 
 
 def read_metrics(run_dir: str | os.PathLike[str]) -> list[Metrics]:
@@ -42,7 +43,7 @@ class MetricsLog:
     def __init__(self, run_dir: Path, iteration: int) -> None:
         self._path = run_dir / _FILE
         self._events = run_dir / "tensorboard" / f"events.out.tfevents.{time.time():.6f}.{socket.gethostname()}"
-        rows = [row for row in read_metrics(run_dir) if row["iteration"] <= iteration] if self._path.exists() else []
+        rows = [row for row in metrics_so_far(run_dir) if row["iteration"] <= iteration]
         write_atomically(self._path, b"".join(map(_line, rows)))
         self.last: Metrics = rows[-1] if rows else {}
         # On a START event TensorBoard drops what it has from that step on.

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,13 +11,16 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from tibgo_jax import __version__
 from tibgo_jax.errors import UserError
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs.files import check_format, write_atomically
+from tibgo_jax.settings import Settings
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
+TABLE_KINDS = ("patterns", "minimax")
 _KEY = "tibgo_jax"
 _GROUPS = ("params", "batch_stats")
 
@@ -30,27 +34,48 @@ class Model:
     provenance: dict[str, Any]
 
 
-def write_model(path: Path, model: Model) -> None:
-    tensors = {f"{group}/{name}": array for group in _GROUPS for name, array in getattr(model, group).items()}
-    header = {
-        "format_version": FORMAT_VERSION,
-        "rules": model.rules.model_dump(mode="json"),
-        "planes": model.network.planes,
-        "network": model.network.model_dump(mode="json"),
-        "provenance": model.provenance,
-        "crc32": _checksum(tensors),
-    }
+@dataclasses.dataclass(frozen=True, eq=False)
+class Table:
+    """The weights of a player that has no convolutional network. They fit any board."""
+
+    kind: str  # one of `TABLE_KINDS`, which is also that player's name
+    rules: Rules
+    params: dict[str, np.ndarray]
+    provenance: dict[str, Any]
+
+
+def provenance_of(metrics: Mapping[str, Any], config: Settings, device: str) -> dict[str, Any]:
+    """For the model of the iteration whose metrics these are."""
+    totals = {key: metrics[key] for key in ("iteration", "games", "positions", "seconds") if key in metrics}
+    return totals | {"tibgo-jax": __version__, "device": device, "config": config.model_dump(mode="json")}
+
+
+def write_model(path: Path, model: Model | Table) -> None:
+    tensors = {f"{group}/{name}": array for group in _GROUPS for name, array in getattr(model, group, {}).items()}
+    header: dict[str, Any] = {"format_version": FORMAT_VERSION, "rules": model.rules.model_dump(mode="json")}
+    if isinstance(model, Table):
+        header |= {"kind": model.kind}
+    else:
+        header |= {"planes": model.network.planes, "network": model.network.model_dump(mode="json")}
+    header |= {"provenance": model.provenance, "crc32": checksum_of(tensors)}
     contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
     write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)}))
 
 
 def read_model(path: Path) -> Model:
+    if isinstance(model := read_model_or_table(path), Table):
+        raise UserError(f"{path} holds the weights of a `{model.kind}` player, where a network is needed")
+    return model
+
+
+def read_model_or_table(path: Path) -> Model | Table:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})[_KEY])
             check_format(path, header["format_version"], FORMAT_VERSION)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        rules, planes, network = header["rules"], header["planes"], header["network"]
+        rules, kind = header["rules"], header.get("kind")
+        planes, network = (None, None) if kind else (header["planes"], header["network"])
         provenance, checksum = dict(header["provenance"]), header["crc32"]
     except UserError:
         raise
@@ -58,19 +83,23 @@ def read_model(path: Path) -> Model:
         raise UserError(f"cannot read {path}: {error.strerror or error}") from None
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
         raise UserError(f"{path} is not a tibgo-jax model file, or is damaged") from None
-    if checksum != _checksum(tensors):
+    if checksum != checksum_of(tensors):
         raise UserError(f"{path} is damaged: its weights do not match their checksum")
-    if planes not in get_args(NetworkConfig.model_fields["planes"].annotation):
+    if kind and kind not in TABLE_KINDS:
+        raise UserError(f"{path} is for the player {kind!r}, which this version lacks")
+    if not kind and planes not in get_args(NetworkConfig.model_fields["planes"].annotation):
         raise UserError(f"{path} needs the input planes {planes!r}, which this version lacks")
     params, batch_stats = (
         {name.partition("/")[2]: array for name, array in tensors.items() if name.startswith(f"{group}/")}
         for group in _GROUPS
     )
     try:
+        if kind:
+            return Table(kind, Rules.parse(rules), params, provenance)
         return Model(Rules.parse(rules), NetworkConfig.parse(network), params, batch_stats, provenance)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 
 
-def _checksum(tensors: dict[str, np.ndarray]) -> int:
+def checksum_of(tensors: Mapping[str, Any]) -> int:
     return zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors)))

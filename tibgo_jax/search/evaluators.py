@@ -1,4 +1,4 @@
-"""What a search asks about a batch of positions, and the ways to answer."""
+"""What a search asks about a batch of positions, a network's answer, and the random player's moves."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from jax import lax
 
 from tibgo_jax.game import Game
 from tibgo_jax.networks.heads import Prediction
@@ -50,27 +49,6 @@ def expected_lead(rules: Rules, ownership: jax.Array, to_play: jax.Array) -> jax
     return ownership.sum(-1) + own - other - rules.komi * to_play
 
 
-def rollout_evaluator(game: Game) -> Evaluator:
-    """The result of one random game from each position, with the random player's moves as the prior."""
-
-    def play_on(carry: tuple[jax.Array, State]) -> tuple[jax.Array, State]:
-        key, move_key = jax.random.split(carry[0])
-        return key, jax.vmap(game.step)(carry[1], random_actions(move_key, carry[1]))
-
-    def evaluate(key: jax.Array, states: State) -> Evaluation:
-        prior_key, key = jax.random.split(key)
-        _, ends = lax.while_loop(lambda carry: ~carry[1].is_over.all(), play_on, (key, states))
-        options = jax.vmap(random_options)(states)
-        # A slight jitter, or ties would always send the search to the top rows.
-        logits = jnp.where(options, 0.01 * jax.random.uniform(prior_key, options.shape), -20.0)
-        # Answering a pass is worth a look, because that value is exact.
-        just_passed = states.recent_moves[:, 0] == game.rules.points
-        logits = logits.at[:, -1].set(jnp.where(just_passed, 0.01, logits[:, -1]))
-        return Evaluation(logits, jax.vmap(game.outcome)(ends) * states.to_play)
-
-    return evaluate
-
-
 def random_options(state: State) -> jax.Array:
     """bool[P + 1]: the legal points that are not the mover's own eyes, or else the pass."""
     points = moves.legal(state)[:-1] & ~moves.eyes(state)
@@ -83,7 +61,7 @@ def random_actions(key: jax.Array, states: State) -> jax.Array:
 
 
 def choose_uniformly(key: jax.Array, options: jax.Array) -> jax.Array:
-    """int32[B]: one true entry of each row. One random number a row, not one an entry."""
+    """int32[B]: one true entry of each row; an entry of n counts n times. One random number a row, not one an entry."""
     ranks = jnp.cumsum(options, -1, jnp.int32)
     chosen = jax.random.randint(key, (len(options), 1), 0, ranks[:, -1:])
     return jnp.sum(ranks <= chosen, -1, jnp.int32)

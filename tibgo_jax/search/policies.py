@@ -25,7 +25,7 @@ class SearchResult(struct.PyTreeNode):
     action_values: jax.Array  # float32[B, P + 1]: for the mover, where visited
     prior: jax.Array  # float32[B, P + 1]
     root: Evaluation  # the evaluator's own opinion
-    tree: mctx.Tree | None  # its embeddings are `tree.Node`s; None without simulations
+    tree: mctx.Tree | None  # its embeddings are `tree.Node`s; None without simulations, or from another search
 
 
 def search(
@@ -38,17 +38,19 @@ def search(
     explore: bool = False,
     allowed: MoveFilter | None = None,
     budget: jax.Array | None = None,
+    root_bias: jax.Array | None = None,
 ) -> SearchResult:
     """Searches each of `states`.
 
     `explore` adds self-play's noise, and `allowed` narrows the legal moves. `budget`, an int32[] of
-    at least 1, stops after that many simulations without another compilation.
+    at least 1, stops after that many simulations without another compilation. `root_bias`,
+    float32[B, P + 1], is added to the root's logits: knowledge too slow for every node.
     """
     root_key, key = jax.random.split(key)
     expander = Expander(game, evaluate, allowed or game.legal, config.moves_per_node, config.score_share)
     root = evaluate(root_key, states)
     chex.assert_shape(root.logits, (len(root.value), game.rules.points + 1))
-    root = root.replace(logits=expander.mask(states, root.logits))
+    root = root.replace(logits=expander.mask(states, root.logits if root_bias is None else root.logits + root_bias))
     prior = jax.nn.softmax(root.logits)
     if config.simulations == 0:
         visits, value = jnp.zeros_like(prior, jnp.int32), expander.worth(root)

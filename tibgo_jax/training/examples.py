@@ -43,8 +43,6 @@ def _example(
     slot = move % replay.slots
     state = jax.tree.map(lambda ring: ring[board, slot], replay.states)
     result = board, replay.game[board, slot] % replay.slots
-    actions = symmetries.permutations(game.rules.size)[symmetry]
-    planes = game.observe(state)
 
     value = jnp.sign(replay.score[result])
     if replay.value is not None:
@@ -55,11 +53,24 @@ def _example(
         shares = (1 - config.value_lambda) * config.value_lambda ** np.arange(_HORIZON, dtype=np.float32)
         value += jnp.sum(shares * (replay.value[board, slots] - value), where=in_game)
 
-    return Batch(
-        planes=planes.reshape(game.rules.points, -1)[actions[:-1]].reshape(planes.shape),
-        legal=game.legal(state)[actions],
-        policy=replay.policy[board, slot][actions].astype(jnp.float32),
+    example = Batch(
+        planes=game.observe(state),
+        legal=game.legal(state),
+        policy=replay.policy[board, slot].astype(jnp.float32),
         value=value * state.to_play,
         score=replay.score[result] * state.to_play,
-        ownership=(replay.ownership[result] * state.to_play)[actions[:-1]].astype(jnp.float32),
+        ownership=(replay.ownership[result] * state.to_play).astype(jnp.float32),
+    )
+    return turned(example, symmetry)
+
+
+def turned(example: Batch, symmetry: jax.Array) -> Batch:
+    """One example, without the batch axis, under one of the board's symmetries."""
+    planes = example.planes
+    actions = symmetries.permutations(len(planes))[symmetry]
+    return example.replace(
+        planes=planes.reshape(-1, planes.shape[-1])[actions[:-1]].reshape(planes.shape),
+        legal=example.legal[actions],
+        policy=example.policy[actions],
+        ownership=example.ownership[actions[:-1]],
     )

@@ -50,9 +50,13 @@ def gradient(
 def update(
     network: Network, learner: Learner, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None
 ) -> tuple[Learner, Arrays]:
-    params, unpack = pack(learner.weights.params, config)
     grads, batch_stats, terms = gradient(network, learner.weights, batch, config, mesh_axis)
-    changes, optimizer_state = optimizer(config).update(grads, learner.optimizer, params)
+    return descend(learner, grads, batch_stats, config), terms
+
+
+def descend(learner: Learner, packed_grads: Any, batch_stats: Arrays, config: LearnerConfig) -> Learner:
+    params, unpack = pack(learner.weights.params, config)
+    changes, optimizer_state = optimizer(config).update(packed_grads, learner.optimizer, params)
     weights = Weights(unpack(optax.apply_updates(params, changes)), batch_stats)
     average: Any = learner.average and optax.incremental_update(weights, learner.average, 1 / config.averaged_updates)
-    return Learner(weights, optimizer_state, average), terms
+    return Learner(weights, optimizer_state, average)

@@ -47,8 +47,7 @@ def guarded_moves(config: SelfPlayConfig, state: State) -> jax.Array:
     """The legal moves, less those that trap a young network: filling its eyes and passing too soon."""
     points = moves.legal(state)[:-1]
     if config.keep_eyes:
-        # An eye beside a chain in atari is false, and connecting there is a real move.
-        points &= ~moves.eyes(state) | moves.touches(state.in_atari)
+        points &= ~moves.safe_eyes(state)
     may_pass = state.move_count >= config.earliest_pass * len(points)
     if config.settle_borders:
         # Or it learns to pass with dead stones on the board, and those count as alive.

@@ -8,7 +8,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from tibgo_jax.arena.specs import name_of
-from tibgo_jax.reports import Compiled, Finished, Iterated, Note, Report, Started, Studied
+from tibgo_jax.reports import Compiled, Finished, Fitted, Iterated, Note, Report, Started, Studied
 from tibgo_jax.views import text
 
 _ENDINGS = {"complete": "The run is complete", "time": "Time is up", "interrupted": "Interrupted"}
@@ -51,6 +51,8 @@ def show_training(reports: Iterable[Report]) -> None:
                         (plot.update if plot else say)(line)
                     if "match_score" in report.metrics:
                         say(_match_line(report))
+                case Fitted():
+                    say(_fitted_line(report))
                 case Finished():
                     live.stop()
                     if plot:
@@ -86,6 +88,12 @@ def _figures(report: Iterated) -> dict[str, str]:
         "wins": f"Black {row['black_wins']:.0%}, White {row['white_wins']:.0%}" if has_games else "-",
         "time left": text.duration(report.seconds_left),
     }
+
+
+def _fitted_line(report: Fitted) -> str:
+    row = report.metrics
+    shares = [f"{key.replace('_', ' ')} {row[key]:.1%}" for key in row if key.endswith(("_accuracy", "_score"))]
+    return " | ".join([f"iteration {row['iteration']}", f"loss {row['loss']:.3f}", *shares])
 
 
 def _panel(report: Iterated) -> Table:

@@ -5,10 +5,24 @@ from html import escape
 
 from tibgo_jax import __version__
 from tibgo_jax.runs.files import SIGNATURE
+from tibgo_jax.runs.folder import SELF_PLAY
+from tibgo_jax.runs.models import TABLE_KINDS
 from tibgo_jax.survey import Run
 from tibgo_jax.views import cards, charts, svg
 
 _LOSSES = {"policy_loss": "Policy", "value_loss": "Value", "ownership_loss": "Ownership", "score_loss": "Score"}
+_CURVES = [  # title, note, metrics, the axis's label, and whether that is a share
+    ("Game length", "Of the self-play games.", {"game_length": ""}, "Moves", False),
+    ("Colour balance", "Who wins in self-play.", {"black_wins": "Black", "white_wins": "White"}, "Games won", True),
+    ("Speed", "Self-play and learning together.", {"positions_per_second": ""}, "Positions a second", False),
+    (
+        "Accuracy",
+        "On held-out games.",
+        {"held_out_move_accuracy": "Moves", "held_out_winner_accuracy": "Winners"},
+        "Predicted",
+        True,
+    ),
+]
 _NO_MODEL = "<p>No model has been saved yet.</p>"
 _STYLE = """
 body { max-width: 1100px; margin: 0 auto; padding: 8px 16px 32px; font: 15px/1.45 system-ui, sans-serif;
@@ -28,16 +42,11 @@ svg { display: block; max-width: 100%; height: auto }
 def report_html(runs: Sequence[Run], method: str) -> str:
     """`method` says how the ratings were played."""
     histories = [run.metrics for run in runs]
-    wins = {"black_wins": "Black", "white_wins": "White"}
-    pictures = [
-        ("Losses", "The mean over each iteration's updates.", charts.panels(histories, _LOSSES, columns=2)),
-        ("Game length", "Of the self-play games.", charts.curve(histories, {"game_length": ""}, "Moves")),
-        ("Colour balance", "Who wins in self-play.", charts.curve(histories, wins, "Games won", is_share=True)),
-        (
-            "Speed",
-            "Self-play and learning together.",
-            charts.curve(histories, {"positions_per_second": ""}, "Positions a second"),
-        ),
+    pictures = [("Losses", "The mean over each iteration's updates.", charts.panels(histories, _LOSSES, columns=2))]
+    pictures += [
+        (title, note, charts.curve(histories, keys, label, is_share=is_share))
+        for title, note, keys, label, is_share in _CURVES
+        if any(keys.keys() & row.keys() for rows in histories for row in rows[-1:])
     ]
     grid = "".join(_section(title, note, charts.image(picture, title)) for title, note, picture in pictures)
     openings = _by_run(runs, [_openings(run) for run in runs])
@@ -63,7 +72,9 @@ def _heading(place: int, run: Run) -> str:
         progress = (
             f"{last['iteration']:,} iterations and {last['games']:,} games in {last['seconds'] / 60:.1f} minutes."
         )
-    setting = f"{config.rules}; {config.network.name} of width {config.network.width}; seed {config.seed}."
+    network = [] if run.method.endswith(TABLE_KINDS) else [f"{config.network.name} of width {config.network.width}"]
+    method = [] if run.method == SELF_PLAY else [f"tibgo {run.method}"]
+    setting = "; ".join([str(config.rules), *method, *network, f"seed {config.seed}."])
     return f'<p style="margin:4px 0">{_name(place, run)} {escape(setting)} {progress}</p>'
 
 

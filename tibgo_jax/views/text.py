@@ -6,6 +6,8 @@ from typing import IO
 
 from rich.console import Console
 
+from tibgo_jax.rules.coordinates import DRAWS
+
 
 def console(file: IO[str] | None = None, *, stderr: bool = False) -> Console:
     """Prints names as they are: no markup, and no wrapping when it writes to a file."""
@@ -50,7 +52,7 @@ def outlook(win_rate: float, points: float | None) -> str:
 
 def result_words(result: str) -> str:
     """An SGF result as a sentence. One that is not understood is quoted."""
-    if result.lower() in ("0", "draw", "jigo"):
+    if result.lower() in DRAWS:
         return "The game is a draw."
     if not (parts := re.fullmatch(r"([BW])\+(R|Resign|[0-9.]+)", result)):
         return f"The record's result is {result}."

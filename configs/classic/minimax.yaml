@@ -1,0 +1,10 @@
+# For `tibgo fit minimax`.
+iterations: 12
+
+learner:
+  batch_size: 256
+  updates: 500
+  learning_rate: 0.002
+  decay_updates: 6000
+  final_rate_share: 0.02
+  weight_decay: 0.1

@@ -1,0 +1,14 @@
+# For `tibgo fit network`. The network is that of `cpu`, so that `tibgo train cpu --init-from` takes the result.
+extends: cpu
+minutes: null
+iterations: 20
+
+# No search runs here, and `paper` heads would refuse these two.
+search: {score_share: 0}
+selfplay: {settled_doubt: 0}
+
+learner:
+  updates: 100
+  decay_updates: 2000
+  final_rate_share: 0.1
+  value_weight: 0.25  # a game has a hundred moves but one result, which is soon learned by heart

@@ -1,0 +1,161 @@
+"""Learning from records, and REINFORCE."""
+
+import math
+import shutil
+
+import numpy as np
+import pytest
+from conftest import TINY
+
+from tibgo_jax import Rules, UserError, evaluate, load_config, read_metrics, write_sgf
+from tibgo_jax.arena.specs import parse_player
+from tibgo_jax.classic.records import read_collection, stated_ending
+from tibgo_jax.formats.sgf import read_sgf
+from tibgo_jax.launch import plan
+from tibgo_jax.runs.folder import find_model
+from tibgo_jax.runs.models import read_model_or_table
+
+pytestmark = pytest.mark.xdist_group("fit")
+QUICK = ["--set", "learner.updates=40", "--set", "learner.batch_size=64"]
+WALLS = "B[ca];W[da];B[cb];W[db];B[cc];W[dc];B[cd];W[dd];B[ce];W[de]"
+
+
+@pytest.fixture(scope="module")
+def games(tmp_path_factory):
+    """A player with habits against one with none."""
+    folder = tmp_path_factory.mktemp("games")
+    (match,) = evaluate("patterns,sims=0", "random", games=200, rules=Rules.tibetan(5), quiet=True).matches
+    write_sgf(folder / "games.sgf", [game.record for game in match.games])
+    return folder
+
+
+def write(folder, **records):
+    folder.mkdir(exist_ok=True)
+    for name, text in records.items():
+        (folder / f"{name}.sgf").write_text(f"(;SZ[5]KM[0.5]{text})")
+
+
+def test_each_unusable_game_is_listed_with_its_reason(tmp_path):
+    write(
+        tmp_path,
+        a="RE[B+R];B[aa];W[bb]",
+        b=f";{WALLS};B[];W[]",
+        copy="RE[B+R];B[aa];W[bb]",
+        empty="RE[B+R]",
+        illegal="RE[B+R];B[aa];W[aa];B[cc]",
+        open=";B[cc]",
+        placed="RE[B+R];B[aa];AW[bb];B[cc]",
+    )
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep" / "TWO.SGF").write_text("(;SZ[9]RE[B+1];B[aa])(;SZ[5]RE[W+2.5]HA[2]AB[aa][bb];W[cc];W[dd])")
+    (tmp_path / "deep" / "loop").symlink_to(tmp_path)
+    (tmp_path / "torn.sgf").write_text("(;SZ[5];B[a")
+    for ignored in ("._a.sgf", "notes.txt"):
+        (tmp_path / ignored).write_text("no game")
+    collection = read_collection([tmp_path], None, needs_results=True)
+    reasons = {place.removeprefix(f"{tmp_path}/"): reason for place, reason in collection.unusable}
+    expected = {
+        "copy.sgf": "repeats",
+        "empty.sgf": "plays no stone",
+        "illegal.sgf": "move 2: White A5 is illegal: the point is occupied",
+        "open.sgf": "no result",
+        "placed.sgf": "sets up stones",
+        "deep/TWO.SGF, game 1": "9×9, not 5×5",
+        "torn.sgf": "SGF",
+    }
+    assert reasons.keys() == expected.keys() and all(expected[place] in reasons[place] for place in reasons)
+    assert collection.rules == Rules.chinese(5, komi=0.5) and collection.under_other_rules == 1
+    endings = collection.games.endings
+    found = sorted(zip(endings.result, endings.margin, np.abs(endings.ownership).sum(1), strict=True))
+    assert found == [(-1, -2.5, 0), (1, 0, 0), (1, 4.5, 25)]
+    assert len(read_collection([tmp_path], None, needs_results=False).games.endings.result) == 4
+
+
+def test_positions_are_those_of_the_records_and_games_are_held_out_whole(games):
+    collection = read_collection([games], None, needs_results=True)
+    arrays, count = collection.games, len(collection.games.endings.result)
+    assert collection.held_out == math.ceil(count / 10) and (np.diff(arrays.game) >= 0).all()
+    records = {tuple(move.action for move in each.moves): each for each in read_sgf(games / "games.sgf")}
+    for number in (0, count - 1):
+        rows = np.flatnonzero(arrays.game == number)
+        record = records[tuple(arrays.action[rows])]
+        for row, state in zip(rows, record.states(), strict=False):
+            assert (arrays.states.black[row] == state.black).all() and arrays.states.to_play[row] == state.to_play
+            assert (arrays.states.banned[row] == state.banned).all()
+        assert arrays.endings.margin[number] == stated_ending(record.result)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("B+3,5", (1, 3.5)),
+        ("white + Resign", (-1, math.nan)),
+        ("W+", (-1, math.nan)),
+        ("Draw", (0, 0)),
+        ("?", None),
+        ("B+Time", None),
+    ],
+)
+def test_results_as_people_write_them(text, ending):
+    np.testing.assert_equal(stated_ending(text), ending or (math.nan, math.nan))
+
+
+def test_patterns_learn_resume_exactly_and_play(games, tibgo, tmp_path):
+    whole, pieces = tmp_path / "whole", tmp_path / "pieces"
+    for run, iterations in ((whole, 2), (pieces, 1), (pieces, 2)):
+        result = tibgo("fit", "patterns", games, "--run-dir", run, "--iterations", iterations, *QUICK)
+        assert result.status == 0 and "Held out" in result.out, result.err
+    assert read_metrics(whole)[-1]["held_out_move_accuracy"] > 0.33
+    one, other = (read_model_or_table(find_model(str(run))).params for run in (whole, pieces))
+    np.testing.assert_equal(one, other)
+
+    assert tibgo("export", whole, "--out", tmp_path / "mine.safetensors").status == 0
+    (match,) = evaluate(f"{tmp_path / 'mine.safetensors'},sims=0", "random", games=200, quiet=True).matches
+    assert match.score > 0.7 and match.games[0].record.rules.size == 5
+    for arguments, message in [
+        (("fit", "minimax", games, "--run-dir", whole), "is a run of `tibgo fit patterns`"),
+        (("fit", "patterns", games, "--run-dir", whole, "--init-from", "patterns"), "what is given now differs"),
+        (("reinforce", "pretrained", "--set", "network.width=8"), "leave out --set network.width=8"),
+        (("train", "--run-dir", whole), "is a run of `tibgo fit patterns`"),
+        (("train", TINY, "--run-dir", tmp_path / "new", "--learn-from", whole), "keeps no games"),
+        (("reinforce", whole), "where a network is needed"),
+        (("fit", "network", games, "--init-from", whole), "not of `fit network`"),
+    ]:
+        result = tibgo(*arguments)
+        assert result.status == 2 and message in result.err
+
+
+def test_the_sparse_network_learns_who_wins(games, tibgo, tmp_path):
+    assert tibgo("fit", "minimax", games, "--run-dir", tmp_path, "--iterations", 3, *QUICK).status == 0
+    assert read_metrics(tmp_path)[-1]["held_out_winner_accuracy"] > 0.7
+    assert parse_player(f"{tmp_path}@3,sims=5").table.kind == "minimax"
+
+
+def test_a_network_learns_from_records_and_starts_a_run(games, tibgo, tmp_path):
+    options = ["--config", TINY, "--set", "learner.learning_rate=0.01", *QUICK]
+    assert tibgo("fit", "network", games, "--run-dir", tmp_path / "fit", "--iterations", 3, *options).status == 0
+    first, *_, last = read_metrics(tmp_path / "fit")
+    assert last["held_out_loss"] < first["held_out_loss"] and last["held_out_winner_accuracy"] > 0.6
+    launch = plan(load_config(TINY), tmp_path / "run", init_from=str(tmp_path / "fit"))
+    assert launch.initial_model.provenance["method"] == "fit network"
+
+
+def test_reinforce_improves_on_its_start(trained, tibgo, tmp_path):
+    changes = ["selfplay.boards=32", "learner.batch_size=64", "learner.learning_rate=0.005", "hardware.kernels=plain"]
+    options = [word for change in [*changes, "learner.averaged_updates=1"] for word in ("--set", change)]
+    assert tibgo("reinforce", trained, "--run-dir", tmp_path, "--iterations", 9, *options).status == 0
+    # Until the tenth iteration the pool holds only the start.
+    scores = [row["pool_score"] for row in read_metrics(tmp_path)]
+    assert np.mean(scores[-3:]) > 0.65 > scores[0]
+    assert read_metrics(tmp_path)[-1]["games"] == 9 * 32 and parse_player(str(tmp_path)).model.rules.size == 5
+
+
+def test_too_few_games_are_refused_before_anything_is_written(tibgo, tmp_path):
+    write(tmp_path / "games", one="RE[B+R];B[aa]", other=";B[aa];W[aa]")
+    result = tibgo("fit", "network", tmp_path / "games", "--run-dir", tmp_path / "run")
+    assert result.status == 2 and "1 usable and 1 unusable" in result.err and "other.sgf: move 2" in result.err
+    assert not (tmp_path / "run").exists()
+    shutil.rmtree(tmp_path / "games")
+    assert "no file or folder at" in tibgo("fit", "network", tmp_path / "games").err
+    with pytest.raises(UserError, match="0 usable and 0 unusable"):
+        read_collection([tmp_path], None, needs_results=False)

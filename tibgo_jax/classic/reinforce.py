@@ -1,0 +1,105 @@
+"""REINFORCE: a policy plays its earlier selves, and repeats what went better than its value head expected."""
+
+import dataclasses
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from tibgo_jax.classic.fitting import Method, Progress, network_and_weights
+from tibgo_jax.classic.games import Endings, Games, network_batch
+from tibgo_jax.config import Config
+from tibgo_jax.game import Game
+from tibgo_jax.networks.network import Arrays, Network, Weights
+from tibgo_jax.rules.state import State, select
+from tibgo_jax.runs.models import Model, checksum_of
+from tibgo_jax.search.evaluators import MASKED
+from tibgo_jax.training import learner as learning
+from tibgo_jax.training.learner import Learner
+
+POOL, JOINS_EVERY = 8, 10  # opponents; iterations between the weights that join them
+
+
+def method(config: Config, model: Model, source: str) -> Method:
+    network, weights = network_and_weights(config, model)
+    pool = jax.tree.map(lambda array: jnp.stack([array] * POOL), weights)
+    trainer = _Trainer(config, Game(config.rules, config.network.planes), network)
+    return Method(
+        "reinforce",
+        source,
+        checksum_of(model.params),
+        None,
+        Progress(learning.start(weights, config.learner), pool),
+        trainer.iterate,
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Trainer:
+    config: Config
+    game: Game
+    network: Network
+
+    def iterate(self, progress: Progress, key: jax.Array, data: None) -> tuple[Progress, Arrays]:
+        settings, done = self.config.learner, progress.iteration + 1
+        opponent_key, play_key, learn_key = jax.random.split(key, 3)
+        slot = jax.random.randint(opponent_key, (), 0, POOL)
+        opponent = jax.tree.map(lambda stack: stack[slot], progress.pool)
+        games, expected = self._play(play_key, progress.learner.weights, opponent)
+        is_played = ~games.states.is_over
+
+        def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
+            row_key, key = jax.random.split(key)
+            rows = jax.random.choice(row_key, len(is_played), (settings.batch_size,), p=is_played / is_played.sum())
+            examples = games.take(rows)
+            # The cross-entropy with a move weighted by its advantage has REINFORCE's gradient.
+            batch = network_batch(self.game, key, examples, examples.ending.result - expected[rows])
+            return learning.update(self.network, learner, batch, settings)
+
+        learner, losses = lax.scan(update, progress.learner, jax.random.split(learn_key, settings.updates))
+        joins = (jnp.arange(POOL) == done // JOINS_EVERY % POOL) & (done % JOINS_EVERY == 0)
+        pool = jax.vmap(select, (0, None, 0))(joins, learner.playing, progress.pool)
+        boards = self.config.selfplay.boards
+        figures = {
+            "games": done * boards,
+            "pool_score": jnp.mean(1 + games.take(jnp.arange(boards)).ending.result) / 2,
+            "game_length": 2 * is_played.sum() / boards,
+        }
+        return progress.replace(learner=learner, pool=pool), jax.tree.map(jnp.mean, losses) | figures
+
+    def _play(self, key: jax.Array, own: Weights, opponent: Weights) -> tuple[Games, jax.Array]:
+        """One game a board, as the positions at the learner's turns, and the result that it expected in each."""
+        game, boards, turns = self.game, self.config.selfplay.boards, (self.game.rules.max_moves + 1) // 2
+        start = jax.vmap(game.init, axis_size=boards)()
+        # The opponent opens on every other board. From there each side moves on all boards at once.
+        opened = self._move(jax.random.fold_in(key, turns), opponent, start)[0]
+        start = jax.vmap(select)(jnp.arange(boards) % 2 == 1, opened, start)
+
+        def take_turns(states: State, key: jax.Array) -> tuple[State, tuple[State, jax.Array, jax.Array]]:
+            own_key, opponent_key = jax.random.split(key)
+            after, action, value = self._move(own_key, own, states)
+            return self._move(opponent_key, opponent, after)[0], (states, action, value)
+
+        def rest(states: State, key: jax.Array) -> tuple[State, tuple[State, jax.Array, jax.Array]]:
+            return states, (states, jnp.zeros(boards, jnp.int32), jnp.zeros(boards))
+
+        last, seen = lax.scan(
+            lambda states, key: lax.cond(states.is_over.all(), rest, take_turns, states, key),
+            start,
+            jax.random.split(key, turns),
+        )
+        states, actions, expected = jax.tree.map(
+            functools.partial(lax.collapse, start_dimension=0, stop_dimension=2), seen
+        )
+        score = jax.vmap(game.breakdown)(last)
+        endings = Endings(jnp.sign(score.total), score.total, score.ownership.reshape(boards, -1))
+        return Games(states, actions, jnp.tile(jnp.arange(boards), turns), endings), expected
+
+    def _move(self, key: jax.Array, weights: Weights, states: State) -> tuple[State, jax.Array, jax.Array]:
+        prediction = _predict(self.network, weights, jax.vmap(self.game.observe)(states))
+        actions = jax.random.categorical(key, jnp.where(jax.vmap(self.game.legal)(states), prediction.logits, MASKED))
+        return jax.vmap(self.game.step)(states, actions), actions, prediction.value
+
+
+_predict = jax.jit(Network.predict, static_argnums=0)  # traced once for its three uses
