@@ -1,6 +1,6 @@
 # The shipped 17×17 model. To train it on: tibgo train pretrained-17x17 --init-from pretrained
 extends: pretrained-11x11
-iterations: 64
+iterations: 32
 
 rules:
   size: 17
@@ -10,4 +10,4 @@ selfplay: {boards: 32, moves: 128}
 learner:
   batch_size: 64
   updates: 48
-  decay_updates: 3000
+  decay_updates: 1450

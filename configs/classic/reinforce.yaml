@@ -1,5 +1,5 @@
 # For `tibgo reinforce`. The network and the rules are the model's.
-iterations: 60
+iterations: 40
 
 selfplay:
   boards: 128  # games in each iteration

@@ -92,7 +92,7 @@ class PatternOptions(RolloutOptions):
 
 class MinimaxOptions(Settings):
     sims: int = Field(default=200, ge=0, le=_MOST_SIMS)  # expansions; the root's is made even at 0
-    exploration: float = Field(default=0.1, gt=0)
+    exploration: float = Field(default=0.03, gt=0)
 
     @property
     def config(self) -> SearchConfig:
