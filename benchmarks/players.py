@@ -45,7 +45,7 @@ def play(folder: Path, only: list[int]) -> None:
         file = file_of(folder, MATCHES[number])
         if not file.exists() and (number in only or not only):
             # All games at once keeps them in step, so that no playout waits for a much longer one.
-            batch = None if "gnugo" in first + second else games // 2
+            batch = None if "gnugo" in first + second else min(games, 200) // 2
             options = MatchOptions(games=games, seed=int(file.stem, 16), batch=batch)
             (match,) = run_lineup(line_up([first, second], rules=RULES), options, quiet=True).matches
             pairs = [[(game.colour, game.score) for game in pair] for pair in distinct(match.pairs)]

@@ -29,6 +29,12 @@ FIGHT = """
     . . . . O
     O . . O X
     . O . . ."""
+SETTLED = """
+    . X . X .
+    X X X X X
+    X X X X X
+    O O O O O
+    . O . O ."""
 LADDER = """
     . . . . . . . . .
     . . . . . . . . .
@@ -49,13 +55,7 @@ def noisy(params, scale):
 
 @pytest.mark.parametrize("colour", [BLACK, WHITE])
 def test_playouts_value_a_settled_game_for_the_mover(colour):
-    settled = """
-        . X . X .
-        X X X X X
-        X X X X X
-        O O O O O
-        . O . O ."""
-    states = stack([GAME.set_up(grid(settled), colour)] * 4)
+    states = stack([GAME.set_up(grid(SETTLED), colour)] * 4)
     assert playouts.playout_evaluator(GAME, playouts.random_policy())(KEY, states).value.tolist() == [colour] * 4
 
 
@@ -96,6 +96,17 @@ def test_a_mixed_leaf_weighs_the_network_and_the_playout():
     spec = parse_player("pretrained,lambda=0.4,score=0.25")
     lead, playout = spec.search.score_share, (1 - spec.search.score_share) * spec.knowledge.playout_share
     assert (lead, playout) == pytest.approx((0.6 * 0.25, 0.4))
+
+
+def test_lambda_reaches_the_search(trained):
+    def win_rate(options):
+        return (
+            Analyst(parse_player(f"{trained},sims=0{options}"), GAME.rules)
+            .look(GAME.set_up(grid(SETTLED), BLACK))
+            .win_rate
+        )
+
+    assert win_rate(",lambda=0.5,score=0,policy=rules") == pytest.approx((win_rate("") + 1) / 2, abs=1e-4)
 
 
 def test_the_features_of_a_move():
@@ -205,10 +216,10 @@ def test_knowledge_biases_the_root(trained):
     np.testing.assert_allclose(biased, expected / expected.sum(), rtol=0.02)
 
 
-def test_the_shipped_players_play_and_analyze(trained):
+def test_the_shipped_players_play_and_analyze():
     assert sum(find_model(name).stat().st_size for name in ("patterns", "minimax")) < 1e6
-    for name in ("patterns,sims=0", "minimax,sims=8", f"{trained},sims=8,lambda=1,policy=rules"):
-        (match,) = evaluate(name, "random", games=16, rules=Rules.tibetan(7), quiet=True).matches
+    for name in ("patterns,sims=0", "minimax,sims=8"):
+        (match,) = evaluate(name, "random", games=16, rules=GAME.rules, quiet=True).matches
         assert match.score > 0.6 and not match.summary()["failures"], name
     insight = Analyst(parse_player("minimax,sims=8"), GAME.rules).look(GAME.set_up(grid(FIGHT), BLACK))
     assert sum(each.visits for each in insight.candidates) == 7

@@ -10,14 +10,21 @@ from conftest import TINY
 from tibgo_jax import Rules, UserError, evaluate, load_config, read_metrics, write_sgf
 from tibgo_jax.arena.specs import parse_player
 from tibgo_jax.classic.records import read_collection, stated_ending
+from tibgo_jax.classic.reinforce import advantages_of
 from tibgo_jax.formats.sgf import read_sgf
 from tibgo_jax.launch import plan
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model_or_table
 
 pytestmark = pytest.mark.xdist_group("fit")
-QUICK = ["--set", "learner.updates=40", "--set", "learner.batch_size=64"]
 WALLS = "B[ca];W[da];B[cb];W[db];B[cc];W[dc];B[cd];W[dd];B[ce];W[de]"
+
+
+def sets(*changes):
+    return [word for change in changes for word in ("--set", change)]
+
+
+QUICK = sets("learner.updates=40", "learner.batch_size=64")
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +122,7 @@ def test_patterns_learn_resume_exactly_and_play(games, tibgo, tmp_path):
     for arguments, message in [
         (("fit", "minimax", games, "--run-dir", whole), "is a run of `tibgo fit patterns`"),
         (("fit", "patterns", games, "--run-dir", whole, "--init-from", "patterns"), "what is given now differs"),
-        (("reinforce", "pretrained", "--set", "network.width=8"), "leave out --set network.width=8"),
+        (("reinforce", "pretrained", "--set", "network.depth=1"), "leave out --set network.depth=1"),
         (("train", "--run-dir", whole), "is a run of `tibgo fit patterns`"),
         (("train", TINY, "--run-dir", tmp_path / "new", "--learn-from", whole), "keeps no games"),
         (("reinforce", whole), "where a network is needed"),
@@ -131,23 +138,34 @@ def test_the_sparse_network_learns_who_wins(games, tibgo, tmp_path):
     assert parse_player(f"{tmp_path}@3,sims=5").table.kind == "minimax"
 
 
-def test_a_network_learns_from_records_and_starts_a_run(games, tibgo, tmp_path):
-    options = ["--config", TINY, "--set", "learner.learning_rate=0.01", *QUICK]
-    assert tibgo("fit", "network", games, "--run-dir", tmp_path / "fit", "--iterations", 3, *options).status == 0
-    first, *_, last = read_metrics(tmp_path / "fit")
+def test_an_advantage_is_the_return_less_the_expectation():
+    expected, is_over = np.float32([[0.1], [0.5], [9]]), np.array([[False], [False], [True]])
+    for trace, first_return in ((1, -1), (0, 0.5), (0.5, -0.25)):
+        found = advantages_of(expected, np.float32([-1]), is_over, trace)
+        np.testing.assert_allclose(found[:2, 0], [first_return - 0.1, -1.5], atol=1e-6)
+
+
+def test_a_network_learns_from_records_starts_a_run_and_gains_by_reinforce(games, tibgo, tmp_path):
+    fitted, improved = tmp_path / "fit", tmp_path / "reinforce"
+    changes = sets("network.name=resnet", "network.width=8", "learner.learning_rate=0.01")
+    assert (
+        tibgo(
+            "fit", "network", games, "--run-dir", fitted, "--iterations", 3, "--config", TINY, *changes, *QUICK
+        ).status
+        == 0
+    )
+    first, *_, last = read_metrics(fitted)
     assert last["held_out_loss"] < first["held_out_loss"] and last["held_out_winner_accuracy"] > 0.6
-    launch = plan(load_config(TINY), tmp_path / "run", init_from=str(tmp_path / "fit"))
+    launch = plan(load_config(TINY, changes[1::2]), tmp_path / "run", init_from=str(fitted))
     assert launch.initial_model.provenance["method"] == "fit network"
 
-
-def test_reinforce_improves_on_its_start(trained, tibgo, tmp_path):
-    changes = ["selfplay.boards=32", "learner.batch_size=64", "learner.learning_rate=0.005", "hardware.kernels=plain"]
-    options = [word for change in [*changes, "learner.averaged_updates=1"] for word in ("--set", change)]
-    assert tibgo("reinforce", trained, "--run-dir", tmp_path, "--iterations", 9, *options).status == 0
-    # Until the tenth iteration the pool holds only the start.
-    scores = [row["pool_score"] for row in read_metrics(tmp_path)]
+    changes = sets(
+        "selfplay.boards=64", "learner.batch_size=128", "learner.learning_rate=0.005", "hardware.kernels=plain"
+    )
+    assert tibgo("reinforce", fitted, "--run-dir", improved, "--iterations", 10, *changes).status == 0
+    scores = [row["pool_score"] for row in read_metrics(improved)]  # so far the pool holds only the start
     assert np.mean(scores[-3:]) > 0.65 > scores[0]
-    assert read_metrics(tmp_path)[-1]["games"] == 9 * 32 and parse_player(str(tmp_path)).model.rules.size == 5
+    assert read_metrics(improved)[-1]["games"] == 640 and parse_player(str(improved)).model.rules.size == 5
 
 
 def test_too_few_games_are_refused_before_anything_is_written(tibgo, tmp_path):

@@ -12,3 +12,6 @@ learner:
   decay_updates: 2000
   final_rate_share: 0.1
   value_weight: 0.25  # a game has a hundred moves but one result, which is soon learned by heart
+
+checkpoints:
+  every_seconds: 0  # so that every iteration is a player

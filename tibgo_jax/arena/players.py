@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Protocol
 
 import jax
@@ -75,7 +75,7 @@ class RandomPlayer(_OnDevice):
 _random_actions = jax.jit(evaluators.random_actions)
 
 
-class Searcher(Protocol):
+class Searcher(Hashable, Protocol):
     """The static half of a searching player. It is hashable, so players that differ only in weights compile once."""
 
     def __call__(

@@ -5,9 +5,8 @@ import jax.numpy as jnp
 from flax import struct
 
 from tibgo_jax.game import Game
-from tibgo_jax.rules import symmetries
 from tibgo_jax.rules.state import State
-from tibgo_jax.training.examples import Batch, turned
+from tibgo_jax.training.examples import Batch
 
 
 class Endings(struct.PyTreeNode):
@@ -39,13 +38,9 @@ class Games(struct.PyTreeNode):
         return jax.vmap(example)(rows)
 
 
-def random_symmetries(key: jax.Array, examples: Examples) -> jax.Array:
-    return jax.random.randint(key, examples.action.shape, 0, symmetries.SYMMETRIES)
-
-
-def network_batch(game: Game, key: jax.Array, examples: Examples, weight: jax.Array | float = 1.0) -> Batch:
+def network_batch(game: Game, examples: Examples, weight: jax.Array | float = 1.0) -> Batch:
     """The policy's target is the move that was played, times `weight`."""
-    batch = Batch(
+    return Batch(
         planes=jax.vmap(game.observe)(examples.states),
         legal=jax.vmap(game.legal)(examples.states),
         policy=jax.nn.one_hot(examples.action, game.rules.points + 1) * jnp.reshape(weight, (-1, 1)),
@@ -53,4 +48,3 @@ def network_batch(game: Game, key: jax.Array, examples: Examples, weight: jax.Ar
         score=examples.ending.margin,
         ownership=examples.ending.ownership.astype(jnp.float32),
     )
-    return jax.vmap(turned)(batch, random_symmetries(key, examples))

@@ -43,7 +43,7 @@ def accumulate(params: Arrays, stones: jax.Array) -> jax.Array:
 def value(params: Arrays, accumulator: jax.Array, to_play: jax.Array) -> jax.Array:
     """float32[]: for the mover."""
     hidden = jnp.clip(jnp.where(to_play > 0, accumulator, accumulator[::-1]), 0, 1) ** 2
-    return jnp.tanh(jnp.sum(hidden * params["output"]) + jnp.where(to_play > 0, *params["tempo"]))
+    return jnp.tanh(jnp.sum(hidden * params["output"]) + params["tempo"][(1 - to_play) // 2])
 
 
 def child_values(game: Game, params: Arrays, state: State) -> jax.Array:

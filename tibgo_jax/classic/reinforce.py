@@ -1,4 +1,4 @@
-"""REINFORCE: a policy plays its earlier selves, and repeats what went better than its value head expected."""
+"""REINFORCE: a policy plays its earlier selves, and repeats what went better than it expected."""
 
 import dataclasses
 import functools
@@ -14,7 +14,8 @@ from tibgo_jax.game import Game
 from tibgo_jax.networks.network import Arrays, Network, Weights
 from tibgo_jax.rules.state import State, select
 from tibgo_jax.runs.models import Model, checksum_of
-from tibgo_jax.search.evaluators import MASKED
+from tibgo_jax.search.evaluators import MASKED, Evaluation, network_evaluator
+from tibgo_jax.search.tree import worth_of
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training.learner import Learner
 
@@ -46,15 +47,14 @@ class _Trainer:
         opponent_key, play_key, learn_key = jax.random.split(key, 3)
         slot = jax.random.randint(opponent_key, (), 0, POOL)
         opponent = jax.tree.map(lambda stack: stack[slot], progress.pool)
-        games, expected = self._play(play_key, progress.learner.weights, opponent)
+        games, advantages = self._play(play_key, progress.learner.weights, opponent)
         is_played = ~games.states.is_over
 
         def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
-            row_key, key = jax.random.split(key)
-            rows = jax.random.choice(row_key, len(is_played), (settings.batch_size,), p=is_played / is_played.sum())
-            examples = games.take(rows)
-            # The cross-entropy with a move weighted by its advantage has REINFORCE's gradient.
-            batch = network_batch(self.game, key, examples, examples.ending.result - expected[rows])
+            rows = jax.random.choice(key, len(is_played), (settings.batch_size,), p=is_played / is_played.sum())
+            # The cross-entropy with a move weighted by its advantage has REINFORCE's gradient. Boards are not
+            # turned: there the policy might never have chosen the move, and blaming it for that has no bound.
+            batch = network_batch(self.game, games.take(rows), advantages[rows])
             return learning.update(self.network, learner, batch, settings)
 
         learner, losses = lax.scan(update, progress.learner, jax.random.split(learn_key, settings.updates))
@@ -69,7 +69,7 @@ class _Trainer:
         return progress.replace(learner=learner, pool=pool), jax.tree.map(jnp.mean, losses) | figures
 
     def _play(self, key: jax.Array, own: Weights, opponent: Weights) -> tuple[Games, jax.Array]:
-        """One game a board, as the positions at the learner's turns, and the result that it expected in each."""
+        """One game a board, as the positions at the learner's turns, and the advantage of its move in each."""
         game, boards, turns = self.game, self.config.selfplay.boards, (self.game.rules.max_moves + 1) // 2
         start = jax.vmap(game.init, axis_size=boards)()
         # The opponent opens on every other board. From there each side moves on all boards at once.
@@ -78,28 +78,44 @@ class _Trainer:
 
         def take_turns(states: State, key: jax.Array) -> tuple[State, tuple[State, jax.Array, jax.Array]]:
             own_key, opponent_key = jax.random.split(key)
-            after, action, value = self._move(own_key, own, states)
-            return self._move(opponent_key, opponent, after)[0], (states, action, value)
+            after, action, expected = self._move(own_key, own, states)
+            return self._move(opponent_key, opponent, after)[0], (states, action, expected)
 
         def rest(states: State, key: jax.Array) -> tuple[State, tuple[State, jax.Array, jax.Array]]:
             return states, (states, jnp.zeros(boards, jnp.int32), jnp.zeros(boards))
 
-        last, seen = lax.scan(
+        last, (states, actions, expected) = lax.scan(
             lambda states, key: lax.cond(states.is_over.all(), rest, take_turns, states, key),
             start,
             jax.random.split(key, turns),
         )
-        states, actions, expected = jax.tree.map(
-            functools.partial(lax.collapse, start_dimension=0, stop_dimension=2), seen
-        )
         score = jax.vmap(game.breakdown)(last)
         endings = Endings(jnp.sign(score.total), score.total, score.ownership.reshape(boards, -1))
-        return Games(states, actions, jnp.tile(jnp.arange(boards), turns), endings), expected
+        rewards = start.to_play * self._worth(endings.result, endings.margin)
+        found = advantages_of(expected, rewards, states.is_over, self.config.replay.value_lambda)
+        found /= jnp.std(found, where=~states.is_over) + 1e-6
+        states, actions, found = jax.tree.map(lambda field: lax.collapse(field, 0, 2), (states, actions, found))
+        return Games(states, actions, jnp.tile(jnp.arange(boards), turns), endings), found
 
     def _move(self, key: jax.Array, weights: Weights, states: State) -> tuple[State, jax.Array, jax.Array]:
-        prediction = _predict(self.network, weights, jax.vmap(self.game.observe)(states))
-        actions = jax.random.categorical(key, jnp.where(jax.vmap(self.game.legal)(states), prediction.logits, MASKED))
-        return jax.vmap(self.game.step)(states, actions), actions, prediction.value
+        opinion = _evaluate(self.game, self.network, weights, key, states)
+        actions = jax.random.categorical(key, jnp.where(jax.vmap(self.game.legal)(states), opinion.logits, MASKED))
+        return jax.vmap(self.game.step)(states, actions), actions, self._worth(opinion.value, opinion.score)
+
+    def _worth(self, result: jax.Array, lead: jax.Array | None) -> jax.Array:
+        return worth_of(self.game.rules, self.config.search.score_share, result, lead)
 
 
-_predict = jax.jit(Network.predict, static_argnums=0)  # traced once for its three uses
+def advantages_of(expected: jax.Array, rewards: jax.Array, is_over: jax.Array, trace: float) -> jax.Array:
+    """float32[turns, B]: each turn's TD(`trace`) return, less what was expected there. At 1 that is the reward."""
+
+    def go_back(later: jax.Array, turn: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        worth, has_ended = turn
+        return jnp.where(has_ended, rewards, (1 - trace) * worth + trace * later), later - worth
+
+    return lax.scan(go_back, rewards, (expected, is_over), reverse=True)[1]
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))  # traced once for its three uses
+def _evaluate(game: Game, network: Network, weights: Weights, key: jax.Array, states: State) -> Evaluation:
+    return network_evaluator(game, functools.partial(network.predict, weights))(key, states)

@@ -13,7 +13,7 @@ from jax import lax
 
 from tibgo_jax.classic import nnue, patterns
 from tibgo_jax.classic.fitting import Method, Progress, network_and_weights
-from tibgo_jax.classic.games import Examples, Games, network_batch, random_symmetries
+from tibgo_jax.classic.games import Examples, Games, network_batch
 from tibgo_jax.classic.records import Collection
 from tibgo_jax.classic.searchers import NEW_TABLE, checked_table
 from tibgo_jax.config import Config
@@ -24,6 +24,7 @@ from tibgo_jax.rules import moves, symmetries
 from tibgo_jax.runs.models import Model, Table, checksum_of
 from tibgo_jax.search.evaluators import MASKED
 from tibgo_jax.training import learner as learning
+from tibgo_jax.training.examples import turned
 from tibgo_jax.training.learner import Learner
 from tibgo_jax.training.losses import losses
 from tibgo_jax.training.optimizers import pack
@@ -89,7 +90,8 @@ def _split(collection: Collection, with_passes: bool) -> _Data:
 def _judge_network(
     config: Config, network: Network, weights: Weights, key: jax.Array, examples: Examples, is_training: bool
 ) -> tuple[Arrays, Arrays]:
-    batch = network_batch(Game(config.rules, config.network.planes), key, examples)
+    batch = network_batch(Game(config.rules, config.network.planes), examples)
+    batch = jax.vmap(turned)(batch, _random_symmetries(key, examples))
     if is_training:
         prediction, batch_stats = network.predict_training(weights, batch.planes)
     else:
@@ -108,13 +110,17 @@ def _judge_patterns(weights: Weights, key: jax.Array, examples: Examples, is_tra
 
 def _judge_nnue(weights: Weights, key: jax.Array, examples: Examples, is_training: bool) -> tuple[Arrays, Arrays]:
     states, ending = examples.states, examples.ending
-    points = symmetries.permutations(states.size)[random_symmetries(key, examples), :-1]
+    points = symmetries.permutations(states.size)[_random_symmetries(key, examples), :-1]
     sums = jax.vmap(nnue.accumulate, (None, 0))(weights.params, jnp.take_along_axis(states.stones, points, -1))
     values = jax.vmap(nnue.value, (None, 0, 0))(weights.params, sums, states.to_play)
     # A margin tells more of each game than its winner does, and keeps a decided game worth playing well.
     targets = jnp.where(ending.margin == 0, ending.result, jnp.tanh(ending.margin / (ending.ownership.shape[-1] / 2)))
     loss = optax.squared_error(values, targets).mean()
     return {"loss": loss, "value_loss": loss, "winner_accuracy": _names_winner(values, examples)}, {}
+
+
+def _random_symmetries(key: jax.Array, examples: Examples) -> jax.Array:
+    return jax.random.randint(key, examples.action.shape, 0, symmetries.SYMMETRIES)
 
 
 def _names_winner(values: jax.Array, examples: Examples) -> jax.Array:

@@ -86,7 +86,9 @@ def reinforce(
     began = time.monotonic()
     folder, settings = _open("reinforce", run_dir, config, config_changes(minutes, iterations, seed, overrides))
     start = read_model(find_model(model, settings.rules.size))
-    settings = settings.replace(rules=_stated_rules(settings) or start.rules, network=_network_of(start, overrides))
+    search = settings.search.replace(score_share=0) if start.network.heads == "paper" else settings.search
+    rules, network = _stated_rules(settings) or start.rules, _network_of(start, overrides)
+    settings = settings.replace(rules=rules, network=network, search=search)
 
     from tibgo_jax.classic import reinforce
     from tibgo_jax.hardware import compiler

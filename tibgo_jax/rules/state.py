@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ from flax import struct
 
 HISTORY = 8  # positions remembered, the present one included: one byte a colour
 NO_MOVE = -1
+Tree = TypeVar("Tree")
 
 
 class State(struct.PyTreeNode):
@@ -47,5 +49,5 @@ def stack(states: Sequence[State]) -> State:
     return jax.tree.map(lambda *fields: np.stack(fields), *states)
 
 
-def select(condition: jax.Array, if_true: State, if_false: State) -> State:
+def select(condition: jax.Array, if_true: Tree, if_false: Tree) -> Tree:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)

@@ -15,6 +15,7 @@ from flax import struct
 from jax import lax
 
 from tibgo_jax.game import Game
+from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.scoring import final_score
 from tibgo_jax.rules.state import State
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
@@ -38,11 +39,7 @@ class Expander:
     score_share: float = 0
 
     def worth(self, evaluation: Evaluation) -> jax.Array:
-        """What the search maximizes, in [-1, 1]. The lead's part keeps a decided game worth playing well."""
-        result, lead = evaluation.value, evaluation.score
-        if lead is None or not self.score_share:
-            return result
-        return (1 - self.score_share) * result + self.score_share * lead / (jnp.abs(lead) + 2 * self.game.rules.size)
+        return worth_of(self.game.rules, self.score_share, evaluation.value, evaluation.score)
 
     def mask(self, states: State, logits: jax.Array) -> jax.Array:
         return jnp.where(jax.vmap(self.allowed)(states), logits, MASKED)
@@ -80,6 +77,13 @@ class Expander:
             prior_logits=logits,
             value=jnp.where(states.is_over, 0.0, worth),
         ), node
+
+
+def worth_of(rules: Rules, score_share: float, result: jax.Array, lead: jax.Array | None) -> jax.Array:
+    """What a search maximizes, in [-1, 1]. The lead's part keeps a decided game worth playing well."""
+    if lead is None or not score_share:
+        return result
+    return (1 - score_share) * result + score_share * lead / (jnp.abs(lead) + 2 * rules.size)
 
 
 def listed(moves: jax.Array, index: jax.Array) -> jax.Array:
