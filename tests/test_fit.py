@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import TINY
+from conftest import ROOT, TINY
 
 from tibgo_jax import Rules, UserError, evaluate, load_config, read_metrics, write_sgf
 from tibgo_jax.arena.specs import parse_player
@@ -166,6 +166,12 @@ def test_a_network_learns_from_records_starts_a_run_and_gains_by_reinforce(games
     scores = [row["pool_score"] for row in read_metrics(improved)]  # so far the pool holds only the start
     assert np.mean(scores[-3:]) > 0.65 > scores[0]
     assert read_metrics(improved)[-1]["games"] == 640 and parse_player(str(improved)).model.rules.size == 5
+
+
+def test_a_run_of_format_1_resumes(tibgo, tmp_path):
+    run = shutil.copytree(ROOT / "tests" / "formats" / "reinforce-1", tmp_path / "run")
+    result = tibgo("reinforce", ROOT / "tests" / "formats" / "model-1.safetensors", "--run-dir", run)
+    assert (result.status, result.err) == (0, "") and "complete. Iteration 1 is saved" in result.out
 
 
 def test_too_few_games_are_refused_before_anything_is_written(tibgo, tmp_path):

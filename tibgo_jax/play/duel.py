@@ -94,9 +94,8 @@ class Duel:
     def _repr_html_(self) -> str:
         state, overlay, caption = self._kifu.states[-1], "", f"<b>{escape(self._status())}</b>"
         if state.is_over:
-            score = referee.score(self.record.rules, state)
-            overlay = svg.ownership_overlay(np.ravel(score.ownership), state)
-            rows = [[part, f"{black:g}", f"{white:g}"] for part, (black, white) in boards.score_rows(score).items()]
+            _, overlay, parts = cards.counted(self.record.rules, state)
+            rows = [[part, f"{black:g}", f"{white:g}"] for part, (black, white) in parts.items()]
             caption += cards.table(["", "Black", "White"], rows)
         return cards.figure(svg.board_svg(state, overlay, width=_WIDTH), caption, _WIDTH)
 

@@ -16,7 +16,7 @@ from tibgo_jax.play.opponent import Opponent, choose
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, MAX_SIZE, MIN_SIZE, to_colour, to_vertex, to_vertices
 from tibgo_jax.settings import Settings
-from tibgo_jax.views import boards, svg, text
+from tibgo_jax.views import cards, svg, text
 
 MOST_EVENTS = 1500  # moves and set-ups in one game
 Answer = dict[str, Any]
@@ -122,9 +122,8 @@ class Service:
         state, overlay, rows = kifu.state(at), "", None
         result = record.result
         if state.is_over:
-            score = referee.score(record.rules, state)
-            overlay, rows = svg.ownership_overlay(np.ravel(score.ownership), state), boards.score_rows(score)
-            result = referee.result_text(float(score.total))
+            lead, overlay, rows = cards.counted(record.rules, state)
+            result = referee.result_text(lead)
         return {
             "sgf": kifu.text,
             "at": at,
