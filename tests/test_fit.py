@@ -15,6 +15,8 @@ from tibgo_jax.formats.sgf import read_sgf
 from tibgo_jax.launch import plan
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model_or_table
+from tibgo_jax.survey import read_run
+from tibgo_jax.views.report import report_html
 
 pytestmark = pytest.mark.xdist_group("fit")
 WALLS = "B[ca];W[da];B[cb];W[db];B[cc];W[dc];B[cd];W[dd];B[ce];W[de]"
@@ -136,6 +138,8 @@ def test_the_sparse_network_learns_who_wins(games, tibgo, tmp_path):
     assert tibgo("fit", "minimax", games, "--run-dir", tmp_path, "--iterations", 3, *QUICK).status == 0
     assert read_metrics(tmp_path)[-1]["held_out_winner_accuracy"] > 0.7
     assert parse_player(f"{tmp_path}@3,sims=5").table.kind == "minimax"
+    page = report_html([read_run(tmp_path)], "")
+    assert "tibgo fit minimax" in page and "Accuracy" in page and "Colour balance" not in page and "tinynet" not in page
 
 
 def test_an_advantage_is_the_return_less_the_expectation():

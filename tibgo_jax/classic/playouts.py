@@ -28,7 +28,7 @@ class Policy:
 
 
 def options(state: State) -> jax.Array:
-    """bool[P + 1]: the legal points but the mover's safe eyes, or else the pass."""
+    """bool[P + 1]: the legal points but the mover's safe eyes, or else the pass. Unlike `random`, it connects."""
     points = moves.legal(state)[:-1] & ~moves.safe_eyes(state)
     return jnp.append(points, ~points.any())
 

@@ -46,7 +46,7 @@ def report_html(runs: Sequence[Run], method: str) -> str:
     pictures += [
         (title, note, charts.curve(histories, keys, label, is_share=is_share))
         for title, note, keys, label, is_share in _CURVES
-        if any(keys.keys() & row.keys() for rows in histories for row in rows[-1:])
+        if any(_is_shown(keys, run) for run in runs)
     ]
     grid = "".join(_section(title, note, charts.image(picture, title)) for title, note, picture in pictures)
     openings = _by_run(runs, [_openings(run) for run in runs])
@@ -63,6 +63,13 @@ def report_html(runs: Sequence[Run], method: str) -> str:
         + _section("Sample games", "Ladder games of each run's newest model, from random openings.", games)
         + f"<footer>{SIGNATURE} {__version__}. Long curves are smoothed.</footer></body></html>"
     )
+
+
+def _is_shown(keys: dict[str, str], run: Run) -> bool:
+    """Self-play has its curves from the start; another method has those that it has measured."""
+    if run.method == SELF_PLAY:
+        return not any(key.startswith("held_out") for key in keys)
+    return any(keys.keys() & row.keys() for row in run.metrics[-1:])
 
 
 def _heading(place: int, run: Run) -> str:
