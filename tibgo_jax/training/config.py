@@ -18,6 +18,7 @@ class SelfPlayConfig(Settings):
     opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
     settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
     play_out_every: int = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
+    lead_in_value: bool = True  # whether the searches' values, as targets, keep the lead's share
 
 
 class ReplayConfig(Settings):
@@ -25,6 +26,7 @@ class ReplayConfig(Settings):
     warmup_per_board: int = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
     window_share: float = Field(default=1, gt=0, le=1)  # only this newest share of all positions so far is drawn
     value_lambda: float = Field(default=1, ge=0, le=1)  # 1: the value target is the result alone
+    ownership_lambda: float = Field(default=1, ge=0, le=1)  # 1: the ownership target is the last board alone
 
 
 class LearnerConfig(Settings):

@@ -14,6 +14,7 @@ from tibgo_jax.rules.state import State, select
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluator, choose_uniformly
 from tibgo_jax.search.policies import search
+from tibgo_jax.search.tree import mean_result
 from tibgo_jax.training import endings
 from tibgo_jax.training import replay as replays
 from tibgo_jax.training.config import SelfPlayConfig
@@ -84,7 +85,10 @@ def play(
             wrong_calls=end.is_wrong,
         )
         value = jnp.take_along_axis(found.action_values, found.action[:, None], -1)[:, 0]
-        replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score)
+        if not config.lead_in_value and found.tree is not None:
+            value = jax.vmap(mean_result)(found.tree, found.action) * now.states.to_play
+        owners = found.root.ownership
+        replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score, owners)
         return SelfPlay(
             states=jax.vmap(select, (0, None, 0))(end.has_ended, fresh, after),
             replay=replay.replace(called=end.called),
