@@ -23,6 +23,5 @@ groups:
     settled-endings: [[selfplay.settled_doubt=0], [selfplay.settled_doubt=0.15]]
     muon: [[learner.optimizer=adamw, learner.learning_rate=0.004], [learner.optimizer=muon]]
   targets:
-    mixed-ownership-target: [[replay.ownership_lambda=1], [replay.ownership_lambda=0.9]]
     heavier-value-loss: [[learner.value_weight=1], [learner.value_weight=4]]
     no-lead-in-the-value: [[selfplay.lead_in_value=true], [selfplay.lead_in_value=false]]

@@ -124,6 +124,19 @@ def test_the_lead_expected_from_sure_owners_is_the_score(size):
     np.testing.assert_allclose(expected_lead(game.rules, owners * movers[:, None], movers), scores.total * movers)
 
 
+@pytest.mark.parametrize(("lead_in_value", "stored"), [(True, 0.75 * 0.8 - 0.25 * 0.5), (False, 0.8)])
+def test_the_stored_value_keeps_or_drops_the_leads_share(lead_in_value, stored):
+    def black_wins_from_behind(key, states):
+        return Evaluation(jnp.zeros((2, 26)), 0.8 * states.to_play, -10.0 * states.to_play)
+
+    config = SelfPlayConfig(boards=2, moves=2, lead_in_value=lead_in_value)
+    ring = replay.empty(GAME, config, ReplayConfig(value_lambda=0.9))
+    search_config = SearchConfig(simulations=8, score_share=0.25)
+    run = functools.partial(selfplay.play, GAME, black_wins_from_behind, config=config, search_config=search_config)
+    end = jax.jit(run)(jax.random.key(0), selfplay.SelfPlay(batch(GAME.init(), 2), ring, selfplay.Tally.zero()))
+    np.testing.assert_allclose(end.replay.value[:, :2], stored, atol=1e-3)
+
+
 def test_half_of_the_opening_moves_are_random():
     def single_minded(key, states):
         return Evaluation(jnp.broadcast_to(-100.0 * jnp.arange(26), (64, 26)), jnp.zeros(64))

@@ -16,7 +16,7 @@ from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
 from tibgo_jax.search.finishing import play_on_over_dead_stones
 from tibgo_jax.search.policies import SearchResult, search
-from tibgo_jax.search.reading import best_line, outlooks
+from tibgo_jax.search.reading import best_line, mean_result, outlooks
 from tibgo_jax.search.tree import Expander
 
 GAME = Game(Rules.tibetan(5, komi=0, max_moves=10))
@@ -138,6 +138,7 @@ def test_sees_the_opponents_reply(config, colour):
     assert results == pytest.approx(
         {action: found.action_values[action] for action in np.flatnonzero(found.visits)}, abs=1e-5
     )
+    assert colour * jax.jit(mean_result)(found.tree, found.action) == pytest.approx(results[int(found.action)])
 
 
 @each_colour

@@ -1,5 +1,6 @@
-"""Reading one board's finished search tree, on the host."""
+"""Reading one board's finished search tree. All but `mean_result` is for the host."""
 
+import jax
 import mctx
 import numpy as np
 
@@ -20,13 +21,23 @@ def outlooks(tree: mctx.Tree) -> dict[int, tuple[float, float | None]]:
 
     These are the means that the search backs up, with the result and the lead kept apart.
     """
-    nodes, moves = tree.embeddings, tree.embeddings.moves[mctx.Tree.ROOT_INDEX]
-    first_move = np.full(len(tree.parents), -1)
-    for node in np.flatnonzero(tree.parents >= 0):  # a child is made after its parent
-        parent = tree.parents[node]
-        first_move[node] = moves[tree.action_from_parent[node]] if parent == 0 else first_move[parent]
+    nodes, first_move = tree.embeddings, _first_moves(tree)
     return {
         int(move): (float(nodes.result[below].mean()), None if nodes.lead is None else float(nodes.lead[below].mean()))
         for move in np.unique(first_move[first_move >= 0])
         for below in [first_move == move]
     }
+
+
+def mean_result(tree: mctx.Tree, action: jax.Array) -> jax.Array:
+    """Black's, over the positions below a searched move at the root."""
+    return tree.embeddings.result.mean(where=_first_moves(tree) == action)
+
+
+def _first_moves(tree: mctx.Tree) -> jax.Array:
+    """For each node, the root's move that leads to it; -1 for the root and for unused nodes."""
+    xp, parents = tree.parents.__array_namespace__(), tree.parents  # NumPy on the host, where JAX would compile
+    top = xp.where(parents > 0, parents, xp.arange(len(parents)))
+    for _ in range(len(parents).bit_length()):
+        top = top[top]  # twice as far up each time, and no further than the root's child
+    return xp.where(parents >= 0, tree.embeddings.moves[mctx.Tree.ROOT_INDEX, tree.action_from_parent[top]], -1)

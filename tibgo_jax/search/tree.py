@@ -91,16 +91,6 @@ def listed(moves: jax.Array, index: jax.Array) -> jax.Array:
     return jnp.take_along_axis(moves, index[:, None], -1)[:, 0].astype(jnp.int32)
 
 
-def mean_result(tree: mctx.Tree, action: jax.Array) -> jax.Array:
-    """Black's mean result over the positions below a searched move at the root of one board's tree."""
-    nodes = jnp.arange(len(tree.parents))
-    branch = jnp.where(tree.parents > 0, tree.parents, nodes)
-    for _ in range(len(nodes).bit_length()):
-        branch = branch[branch]  # twice as far up each time, and no further than the root's child
-    child = tree.children_index[0, jnp.argmax(tree.embeddings.moves[0] == action)]
-    return jnp.mean(tree.embeddings.result, where=branch == child)
-
-
 def root_over_all_moves(tree: mctx.Tree, logits: jax.Array) -> mctx.Tree:
     """The root alone, indexed by the game's own actions. A move that was not listed is unvisited."""
     moves = tree.embeddings.moves[:, 0]

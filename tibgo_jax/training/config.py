@@ -26,7 +26,6 @@ class ReplayConfig(Settings):
     warmup_per_board: int = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
     window_share: float = Field(default=1, gt=0, le=1)  # only this newest share of all positions so far is drawn
     value_lambda: float = Field(default=1, ge=0, le=1)  # 1: the value target is the result alone
-    ownership_lambda: float = Field(default=1, ge=0, le=1)  # 1: the ownership target is the last board alone
 
 
 class LearnerConfig(Settings):

@@ -8,7 +8,7 @@ from flax import struct
 from tibgo_jax.game import Game
 from tibgo_jax.rules import symmetries
 from tibgo_jax.training.config import ReplayConfig
-from tibgo_jax.training.replay import SURE, Replay
+from tibgo_jax.training.replay import Replay
 
 _HORIZON = 128  # moves ahead whose search values may enter a target
 
@@ -44,16 +44,14 @@ def _example(
     state = jax.tree.map(lambda ring: ring[board, slot], replay.states)
     result = board, replay.game[board, slot] % replay.slots
 
-    value, owners = jnp.sign(replay.score[result]), replay.ownership[result].astype(jnp.float32)
-    onward = move + np.arange(_HORIZON)  # this move and the later ones
-    slots = onward % replay.slots
-    in_game = (onward < replay.moves[board]) & (replay.game[board, slots] == replay.game[board, slot])
+    value = jnp.sign(replay.score[result])
     if replay.value is not None:
-        value = _mixed(value, replay.value[board, slots], in_game, config.value_lambda)
-    if replay.expected_owners is not None:
-        # A position's own expectation came before its search, and so has nothing to teach.
-        later = replay.expected_owners[board, slots[1:]] / SURE
-        owners = _mixed(owners, later, in_game[1:], config.ownership_lambda)
+        onward = move + np.arange(_HORIZON)  # this move and the later ones
+        slots = onward % replay.slots
+        in_game = (onward < replay.moves[board]) & (replay.game[board, slots] == replay.game[board, slot])
+        # TD(λ): each search's value has λ times the weight of the one before, and the result has the rest.
+        shares = (1 - config.value_lambda) * config.value_lambda ** np.arange(_HORIZON, dtype=np.float32)
+        value += jnp.sum(shares * (replay.value[board, slots] - value), where=in_game)
 
     example = Batch(
         planes=game.observe(state),
@@ -61,15 +59,9 @@ def _example(
         policy=replay.policy[board, slot].astype(jnp.float32),
         value=value * state.to_play,
         score=replay.score[result] * state.to_play,
-        ownership=owners * state.to_play,
+        ownership=(replay.ownership[result] * state.to_play).astype(jnp.float32),
     )
     return turned(example, symmetry)
-
-
-def _mixed(final: jax.Array, expected: jax.Array, in_game: jax.Array, fading: float) -> jax.Array:
-    """TD(λ): each later expectation has λ times the weight of the one before, and the game's end has the rest."""
-    shares = (1 - fading) * fading ** np.arange(len(expected), dtype=np.float32)
-    return final + (shares * in_game) @ (expected - final)
 
 
 def turned(example: Batch, symmetry: jax.Array) -> Batch:

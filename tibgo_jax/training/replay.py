@@ -14,8 +14,6 @@ from tibgo_jax.rules.scoring import Score
 from tibgo_jax.rules.state import State
 from tibgo_jax.training.config import ReplayConfig, SelfPlayConfig
 
-SURE = 127
-
 
 class Replay(struct.PyTreeNode):
     """`B` boards, each with a ring of `S` slots."""
@@ -25,7 +23,6 @@ class Replay(struct.PyTreeNode):
     policy: jax.Array  # float16[B, S, P + 1]
     game: jax.Array  # int32[B, S]: how many games the board had finished before this one
     value: jax.Array | None  # float16[B, S]: the search's, for Black; kept only if targets use it
-    expected_owners: jax.Array | None  # int8[B, S, P]: the network's, for Black, in units of 1 / SURE; likewise
     # By game, in slot `game % S`. Every game has a move, so a result outlives its positions.
     score: jax.Array  # float32[B, S]: Black minus White
     ownership: jax.Array  # int8[B, S, P]
@@ -54,7 +51,6 @@ def empty(game: Game, selfplay: SelfPlayConfig, config: ReplayConfig) -> Replay:
         policy=jnp.zeros((*shape, points + 1), jnp.float16),
         game=jnp.zeros(shape, jnp.int32),
         value=jnp.zeros(shape, jnp.float16) if config.value_lambda < 1 else None,
-        expected_owners=jnp.zeros((*shape, points), jnp.int8) if config.ownership_lambda < 1 else None,
         score=jnp.zeros(shape, jnp.float32),
         ownership=jnp.zeros((*shape, points), jnp.int8),
         moves=jnp.zeros(boards, jnp.int32),
@@ -64,27 +60,13 @@ def empty(game: Game, selfplay: SelfPlayConfig, config: ReplayConfig) -> Replay:
     )
 
 
-def add(
-    replay: Replay,
-    states: State,
-    policy: jax.Array,
-    value: jax.Array,
-    ended: jax.Array,
-    score: Score,
-    owners: jax.Array | None = None,
-) -> Replay:
-    """Stores one move of every board.
-
-    `value` and `owners` are what the mover expects. `score` matters only where the move `ended` the game.
-    """
+def add(replay: Replay, states: State, policy: jax.Array, value: jax.Array, ended: jax.Array, score: Score) -> Replay:
+    """Stores one move of every board. `value` is the mover's; `score` matters only where the move `ended` the game."""
     boards = jnp.arange(len(ended))
 
     def put(ring: jax.Array, count: jax.Array, values: jax.Array) -> jax.Array:
         return ring.at[boards, count % replay.slots].set(values.astype(ring.dtype), unique_indices=True)
 
-    if replay.expected_owners is not None and owners is not None:
-        for_black = jnp.round(SURE * owners * states.to_play[:, None])
-        replay = replay.replace(expected_owners=put(replay.expected_owners, replay.moves, for_black))
     return replay.replace(
         states=jax.tree.map(lambda ring, field: put(ring, replay.moves, field), replay.states, states),
         policy=put(replay.policy, replay.moves, policy),

@@ -13,8 +13,8 @@ from tibgo_jax.rules import moves
 from tibgo_jax.rules.state import State, select
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluator, choose_uniformly
-from tibgo_jax.search.policies import search
-from tibgo_jax.search.tree import mean_result
+from tibgo_jax.search.policies import SearchResult, search
+from tibgo_jax.search.reading import mean_result
 from tibgo_jax.training import endings
 from tibgo_jax.training import replay as replays
 from tibgo_jax.training.config import SelfPlayConfig
@@ -84,11 +84,8 @@ def play(
             checked_calls=end.is_checked,
             wrong_calls=end.is_wrong,
         )
-        value = jnp.take_along_axis(found.action_values, found.action[:, None], -1)[:, 0]
-        if not config.lead_in_value and found.tree is not None:
-            value = jax.vmap(mean_result)(found.tree, found.action) * now.states.to_play
-        owners = found.root.ownership
-        replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score, owners)
+        value = _value_of_choice(now.states, found, config)
+        replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score)
         return SelfPlay(
             states=jax.vmap(select, (0, None, 0))(end.has_ended, fresh, after),
             replay=replay.replace(called=end.called),
@@ -96,6 +93,16 @@ def play(
         ), None
 
     return lax.scan(move, start, jax.random.split(key, config.moves))[0]
+
+
+def _value_of_choice(states: State, found: SearchResult, config: SelfPlayConfig) -> jax.Array:
+    """float32[B]: the mover's, for the value targets.
+
+    Targets feed on later values, so a lead's share in them compounds and draws early win rates towards a half.
+    """
+    if config.lead_in_value:
+        return jnp.take_along_axis(found.action_values, found.action[:, None], -1)[:, 0]
+    return jax.vmap(mean_result)(found.tree, found.action) * states.to_play
 
 
 def _vary_opening(key: jax.Array, states: State, actions: jax.Array, config: SelfPlayConfig) -> jax.Array:
