@@ -181,13 +181,13 @@ def test_the_learner_fits_a_batch(history, optimizer):
 
 @pytest.mark.parametrize("batch_last", [False, True])
 def test_four_devices_give_the_gradient_of_one(history, batch_last):
-    config = load_config(TINY)
+    config = load_config(TINY).learner
     batch = sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
-    plain, network = (Network(config.network, 5, 36, fast) for fast in (False, batch_last))
+    plain, network = (Network(load_config(TINY).network, 5, 36, fast) for fast in (False, batch_last))
     weights = plain.init(0)
-    one = jax.jit(lambda: learner.gradient(plain, weights, batch, config.learner))()
+    one = jax.jit(lambda: learner.gradient(learner.network_loss(plain, batch, config), weights, config))()
     four = jax.shard_map(
-        lambda part: learner.gradient(network, weights, part, config.learner, AXIS),
+        lambda part: learner.gradient(learner.network_loss(network, part, config, AXIS), weights, config, AXIS),
         mesh=board_mesh(4),
         in_specs=PartitionSpec(AXIS),
         out_specs=PartitionSpec(),

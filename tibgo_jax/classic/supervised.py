@@ -27,7 +27,6 @@ from tibgo_jax.training import learner as learning
 from tibgo_jax.training.examples import turned
 from tibgo_jax.training.learner import Learner
 from tibgo_jax.training.losses import losses
-from tibgo_jax.training.optimizers import pack
 
 # (weights, key, examples, is_training) -> the figures, with "loss" among them, and the new batch statistics
 Judge = Callable[[Weights, jax.Array, Examples, bool], tuple[Arrays, Arrays]]
@@ -56,13 +55,7 @@ def method(kind: str, config: Config, collection: Collection, source: str, start
         def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
             row_key, key = jax.random.split(key)
             examples = data.games.take(jax.random.choice(row_key, data.training_rows, (settings.batch_size,)))
-
-            def loss(params: Arrays) -> tuple[jax.Array, tuple[Arrays, Arrays]]:
-                figures, batch_stats = judge(learner.weights.replace(params=params), key, examples, True)
-                return figures["loss"], (figures, batch_stats)
-
-            grads, (figures, batch_stats) = jax.grad(loss, has_aux=True)(learner.weights.params)
-            return learning.descend(learner, pack(grads, settings)[0], batch_stats, settings), figures
+            return learning.descend(lambda weights: judge(weights, key, examples, True), learner, settings)
 
         learner, figures = lax.scan(update, progress.learner, jax.random.split(key, settings.updates))
         held_out, _ = judge(learner.playing, jax.random.key(0), data.games.take(data.held_out_rows), False)
