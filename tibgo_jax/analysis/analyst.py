@@ -13,7 +13,7 @@ from tibgo_jax.errors import UserError
 from tibgo_jax.formats import referee
 from tibgo_jax.game import Game
 from tibgo_jax.hardware.devices import board_mesh
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.rules.config import Rules, without_start
 from tibgo_jax.rules.state import State, stack
 
 _BATCH_STEP = 64  # games of about one length share a compiled program
@@ -45,11 +45,6 @@ class Analyst:
             else read_search(state, jax.tree.map(lambda field, row=row: field[row], found))
             for row, state in enumerate(states)
         ]
-
-
-def without_start(rules: Rules) -> Rules:
-    """A search never sees the start, so games that differ only there share its compilation."""
-    return rules.replace(black_stones=(), white_stones=(), first_player="black")
 
 
 def caution(spec: SearchSpec, rules: Rules) -> str:

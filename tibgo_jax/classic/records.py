@@ -15,13 +15,12 @@ import jax
 import numpy as np
 from jax import lax
 
-from tibgo_jax.analysis.analyst import without_start
 from tibgo_jax.classic.games import Endings, Games
 from tibgo_jax.errors import UserError
 from tibgo_jax.formats import referee, sgf
 from tibgo_jax.formats.record import Record, SetUp
 from tibgo_jax.game import Game
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.rules.config import Rules, without_start
 from tibgo_jax.rules.coordinates import DRAWS
 from tibgo_jax.rules.state import State, select, stack
 

@@ -4,11 +4,11 @@ import collections
 import concurrent.futures
 import threading
 
-from tibgo_jax.analysis.analyst import Analyst, without_start
+from tibgo_jax.analysis.analyst import Analyst
 from tibgo_jax.arena.specs import SearchSpec
 from tibgo_jax.formats import referee
 from tibgo_jax.game import Game
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.rules.config import Rules, without_start
 
 _KEPT = 4
 _PATIENCE = 0.25  # seconds that a request waits for a compilation

@@ -140,3 +140,8 @@ class Rules(Settings):
                 raise UserError(f"the symbols '{names[shape]}' and '{symbol.name}' are the same shape")
             names[shape] = symbol.name
         return self
+
+
+def without_start(rules: Rules) -> Rules:
+    """A search never sees the start, so games that differ only there share its compilation."""
+    return rules.replace(black_stones=(), white_stones=(), first_player="black")
