@@ -62,6 +62,7 @@ def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plugin, tmp_path):
     (first,) = (folder / "runs").iterdir()
     began = read_metrics(first)
     assert len(began) == 1 and "4 of 4 matches are still to play" in stopped.out
+    assert "is saved in" in stopped.out and "tibgo eval" not in stopped.out
     assert not (folder / "grid.md").exists()
     (tmp_path / "grid.csv").write_text("mine")
     assert "did not write it" in tibgo(*command, "--out", tmp_path).err

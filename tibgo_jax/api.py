@@ -113,8 +113,8 @@ def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
     write_atomically(Path(path), b"".join(map(to_sgf, records)))
 
 
-def run_launch(launch: Launch) -> bool:
-    """Returns whether the user asked for a stop."""
+def run_launch(launch: Launch, *, advises: bool = True) -> bool:
+    """Returns whether the user asked for a stop. With `advises`, the last lines say what to do next."""
     with stop_on_signals() as should_stop:
         from tibgo_jax import trainer
         from tibgo_jax.hardware import cluster, compiler, devices
@@ -122,7 +122,7 @@ def run_launch(launch: Launch) -> bool:
         devices.split_cpu(launch.config.hardware.devices)
         compiler.use_cache()
         with contextlib.closing(trainer.train(launch, should_stop)) as reports:
-            progress.show_training(report for report in reports if cluster.is_leader())
+            progress.show_training((report for report in reports if cluster.is_leader()), advises=advises)
         return should_stop()
 
 

@@ -41,7 +41,7 @@ def _train(run: Run, store: Store, deadline: float) -> bool:
     config = run.config.replace(minutes=None if math.isinf(seconds) else seconds / 60)
     source = name_of(store.folder(run.source).path) if run.source else None
     try:
-        if api.run_launch(launch.plan(config, store.folder(run).path, source)):
+        if api.run_launch(launch.plan(config, store.folder(run).path, source), advises=False):
             return False
     except DivergedError:
         store.mark_diverged(run)

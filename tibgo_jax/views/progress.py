@@ -14,7 +14,7 @@ from tibgo_jax.views import text
 _ENDINGS = {"complete": "The run is complete", "time": "Time is up", "interrupted": "Interrupted"}
 
 
-def show_training(reports: Iterable[Report]) -> None:
+def show_training(reports: Iterable[Report], *, advises: bool = True) -> None:
     out = text.console()
     is_live = out.is_terminal and not out.is_jupyter
 
@@ -57,7 +57,7 @@ def show_training(reports: Iterable[Report]) -> None:
                     live.stop()
                     if plot:
                         plot.draw()
-                    say(_closing(report))
+                    say(_closing(report, advises))
     finally:
         live.stop()
 
@@ -110,11 +110,11 @@ def _match_line(report: Iterated) -> str:
     return f"Iteration {row['iteration']} against {row['match_opponent']}: {score}"
 
 
-def _closing(report: Finished) -> str:
+def _closing(report: Finished, advises: bool) -> str:
     if not report.iteration:
         return "Interrupted before the first iteration."
+    saved = f"{_ENDINGS[report.reason]}. Iteration {report.iteration} is saved in {report.run_dir}"
+    if not advises:
+        return f"{saved}."
     more = "a larger --iterations trains on" if report.reason == "complete" else "the same command trains on"
-    return (
-        f"{_ENDINGS[report.reason]}. Iteration {report.iteration} is saved in {report.run_dir}; {more}.\n"
-        f"Next: {text.command('eval', name_of(report.run_dir), 'random')}"
-    )
+    return f"{saved}; {more}.\nNext: {text.command('eval', name_of(report.run_dir), 'random')}"
