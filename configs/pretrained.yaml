@@ -1,22 +1,28 @@
 # The shipped model's network. To train it on: tibgo train pretrained --init-from pretrained
 extends: cpu
-minutes: 60
+minutes: null
+iterations: 1200
 
 network:
   width: 32
+
+selfplay:
+  lead_in_value: false  # so that its win rates can be taken at their word
 
 replay:
   moves_per_board: 2048
   warmup_per_board: 128
 
 learner:
-  learning_rate: 0.003
+  learning_rate: 0.008
   warmup_updates: 500  # while a new run's few games could undo what the weights know
-  decay_updates: 16000
-  final_rate_share: 0.1
+  decay_updates: 38000
+  final_rate_share: 0.05
+  averaged_updates: 256
+  value_weight: 4
 
 checkpoints:
-  every_seconds: 120
+  every_seconds: 300
 
 match:
   every: 0

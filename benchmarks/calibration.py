@@ -1,0 +1,37 @@
+"""Whether a model's win rates come true. docs/pretrained.md has the figures.
+
+python benchmarks/calibration.py GAMES.sgf [--player pretrained,sims=0]    # games between equals, played to the end
+"""
+
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from tibgo_jax import read_sgf
+from tibgo_jax.analysis.analyst import Analyst
+from tibgo_jax.arena.specs import parse_searcher
+from tibgo_jax.arena.statistics import interval
+from tibgo_jax.formats import referee
+
+MOVES = (10, 20, 40)
+
+
+def main(games: Path, player: str = "pretrained,sims=0") -> None:
+    records = list({record.events: record for record in read_sgf(games)}.values())
+    analyst = Analyst(parse_searcher(player), records[0].rules)
+    histories = [list(record.states()) for record in records]
+    for move in MOVES:
+        reached = [states for states in histories if len(states) > move + 1]
+        expected = np.array([each.win_rate for each in analyst.look_at_all([states[move] for states in reached])])
+        leads = np.array([referee.score(records[0].rules, states[-1]).total for states in reached])
+        scores = (1 + np.sign(leads * (expected - 0.5))) / 2
+        low, high = interval(scores[:, None].tolist())
+        print(
+            f"after move {move} of {len(reached)} games: its favourite is given "
+            f"{np.maximum(expected, 1 - expected).mean():.0%}, and scores {scores.mean():.0%} ({low:.0%} to {high:.0%})"
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)
