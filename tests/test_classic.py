@@ -14,6 +14,7 @@ from conftest import TINY
 
 from tibgo_jax import Game, Rules, UserError, evaluate
 from tibgo_jax.analysis.analyst import Analyst
+from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.arena.specs import parse_player
 from tibgo_jax.classic import ladders, minimax, nnue, patterns, playouts, searchers
 from tibgo_jax.rules.coordinates import BLACK, WHITE, to_action
@@ -214,6 +215,11 @@ def test_knowledge_biases_the_root(trained):
     expected[[to_action(vertex, 9) for vertex in ("E4", "F5")]] *= np.exp(3)
     biased = prior(f"rollouts,sims=1,ladders=true,guide={trained}", state)[:-1]
     np.testing.assert_allclose(biased, expected / expected.sum(), rtol=0.02)
+
+
+def test_a_guide_brings_the_rules_of_its_run(trained):
+    assert line_up([f"rollouts,guide={trained}", "random"]).rules == Rules.tibetan(5)
+    assert line_up(["rollouts,guide=pretrained", "random"]).rules == Rules.tibetan(9)
 
 
 def test_the_shipped_players_play_and_analyze():

@@ -56,6 +56,7 @@ def line_up(
 def choose_rules(players: Sequence[PlayerSpec], rules: Rules | str | None, size: int | None) -> Rules:
     """The given rules, else the models' own, else Tibetan. A name alone takes the models' size."""
     searching = [player for player in players if isinstance(player, SearchSpec)]
+    searching += [player.guide for player in searching if player.guide]
     trained = [player.trained.rules for player in searching if player.trained and not player.is_shipped]
     if rules is None:
         own = list(dict.fromkeys(each if size is None else each.resized(size) for each in trained))
