@@ -103,6 +103,13 @@ def test_equal_games_takes_the_nearest_models_and_seeds_are_pooled(tmp_path):
     assert (pooled.score, pooled.games, pooled.by_seed, pooled.paper) == (0.5, 8, {1: 0.75, 2: 0.25}, 75)
 
 
+def test_a_source_that_diverged_is_not_blamed_on_the_run_that_was_to_start_from_it(tmp_path):
+    store, (trial, *_) = Store(tmp_path), trials("transfer", "reduced")
+    store.mark_diverged(trial.runs[0].source)
+    store.add_outcome(trial, runner._play(trial, store, None))
+    assert results.rows_of([trial], store)[0].notes == ["seed 1: the first's source diverged at iteration 1"]
+
+
 def test_a_scale_adds_to_the_files_changes_and_paper_figures_find_their_grid_point(tmp_path):
     (tmp_path / "e.yaml").write_text("""
         config: smoke

@@ -145,8 +145,9 @@ def _row(trials: Sequence[Trial], store: Store) -> Row:
         elif "pairs" in outcome:
             played[trial.seed] = outcome
         else:
-            sides = zip(_SIDES, outcome["diverged_at"], strict=True)
-            notes += [f"seed {trial.seed}: the {side} diverged at iteration {at}" for side, at in sides if at]
+            for side, run, at in zip(_SIDES, trial.runs, outcome["diverged_at"], strict=True):
+                which = f"{side}'s source" if run.source and store.divergence(run.source) else side
+                notes += [f"seed {trial.seed}: the {which} diverged at iteration {at}"] if at else []
     by_seed = {seed: statistics.mean_score(outcome["pairs"]) for seed, outcome in played.items()}
     row = Row(trials[0].point, trials[0].name, trials[0].equal, trials[0].paper, by_seed, notes)
     if not played:
