@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import typer
+from komi import distinct_games
 
-from tibgo_jax import read_sgf
 from tibgo_jax.analysis.analyst import Analyst
 from tibgo_jax.arena.specs import parse_searcher
 from tibgo_jax.arena.statistics import interval
@@ -18,7 +18,7 @@ MOVES = (10, 20, 40)
 
 
 def main(games: Path, player: str = "pretrained,sims=0") -> None:
-    records = list({record.events: record for record in read_sgf(games)}.values())
+    records = distinct_games(games)
     analyst = Analyst(parse_searcher(player), records[0].rules)
     histories = [list(record.states()) for record in records]
     for move in MOVES:

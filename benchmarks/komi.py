@@ -11,12 +11,17 @@ import typer
 from tibgo_jax import read_sgf
 from tibgo_jax.arena.statistics import interval
 from tibgo_jax.formats import referee
+from tibgo_jax.formats.record import Record
+
+
+def distinct_games(games: Path) -> list[Record]:
+    """A player against itself may play a pair's opening the same way twice, and that is one game."""
+    return list({record.events: record for record in read_sgf(games)}.values())
 
 
 def main(games: Path, lowest: int = -12, highest: int = 2) -> None:
     """Counts the same final boards at each komi. The players knew only the one that they played under."""
-    # A player against itself may play a pair's opening the same way twice, and that is one game.
-    records = list({record.events: record for record in read_sgf(games)}.values())
+    records = distinct_games(games)
     leads = np.array([referee.score(each.rules, each.state()).total + each.rules.komi for each in records])
     print(f"{len(leads)} distinct games; Black's median lead before komi is {np.median(leads):+g}")
     for komi in range(lowest, highest + 1):
