@@ -1,4 +1,4 @@
-# The shipped model's network. To train it on: tibgo train pretrained --init-from pretrained
+# The shipped 9×9 model. To train it on: tibgo train pretrained --init-from pretrained
 extends: cpu
 minutes: null
 iterations: 1200

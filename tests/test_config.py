@@ -10,7 +10,7 @@ from tibgo_jax.config import SHIPPED, load_rules
 
 def test_every_shipped_config_loads():
     configs = {path.stem: load_config(path.stem) for path in SHIPPED.glob("*.yaml")}
-    for_cpus = {"smoke", "cpu", "cpu-resnet", "pretrained", "paper-cpu"}
+    for_cpus = {"smoke", "cpu", "cpu-resnet", "pretrained", "pretrained-11x11", "pretrained-17x17", "paper-cpu"}
     assert set(configs) == for_cpus | {"gpu", "tpu", "paper", "11x11", "17x17"}
     assert configs["17x17"].rules == Rules.tibetan(17) and configs["17x17"].hardware.precision == "bfloat16"
     assert configs["paper"].selfplay.boards * configs["paper"].replay.moves_per_board == 500_000

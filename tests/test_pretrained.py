@@ -13,16 +13,30 @@ from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.models import TABLE_KINDS, read_model
 
 
-def test_each_is_a_small_tinynet_named_for_its_board_and_its_config_trains_it_on(tmp_path):
-    paths = [path for path in pretrained.FOLDER.iterdir() if path.stem not in TABLE_KINDS]
-    assert pretrained.path_for(9) in paths
-    for path in paths:
-        model = read_model(path)
-        size = model.rules.size
-        assert (path.stem, model.rules, model.network.name) == (f"{size}x{size}", Rules.tibetan(size), "tinynet")
-        assert path.stat().st_size < 4e6
-        launch = plan(load_config("pretrained", [f"rules.size={size}"]), tmp_path, init_from="pretrained")
-        assert launch.initial_model.provenance == model.provenance
+SHIPPED_BY_SIZE = {9: "pretrained", 11: "pretrained-11x11"}
+
+
+def test_only_the_models_on_the_card_ship():
+    names = {path.stem for path in pretrained.FOLDER.iterdir()}
+    assert names == {*TABLE_KINDS, *(f"{size}x{size}" for size in SHIPPED_BY_SIZE)}
+
+
+@pytest.mark.parametrize(("size", "config"), SHIPPED_BY_SIZE.items())
+def test_each_is_a_small_tinynet_for_its_board_and_its_config_trains_it_on(tmp_path, size, config):
+    path = pretrained.path_for(size)
+    model = read_model(path)
+    assert (model.rules, model.network.name) == (Rules.tibetan(size), "tinynet")
+    assert path.stat().st_size < 4e6
+    launch = plan(load_config(config), tmp_path, init_from="pretrained")
+    assert launch.initial_model.provenance == model.provenance
+
+
+def test_export_picks_by_size(tibgo, tmp_path):
+    out = tmp_path / "copy.safetensors"
+    assert tibgo("export", "pretrained", "--size", 19, "--out", out).status == 0
+    assert read_model(out).rules == Rules.tibetan(11)
+    refused = tibgo("export", out, "--size", 9, "--out", tmp_path / "other.safetensors")
+    assert refused.status == 2 and "--size chooses among the pretrained models" in refused.err
 
 
 def test_the_nearest_board_size_picks_the_model(monkeypatch, tmp_path):

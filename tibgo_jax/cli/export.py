@@ -8,19 +8,22 @@ import typer
 
 from tibgo_jax.cli.options import check_writable
 from tibgo_jax.errors import UserError
-from tibgo_jax.runs import models
+from tibgo_jax.runs import models, pretrained
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.views.text import printable
 
 
 def command(
-    run: Annotated[str, typer.Argument(help="RUN for its newest model, or RUN@ITERATION.")],
+    run: Annotated[str, typer.Argument(help="RUN for its newest model, RUN@ITERATION, or pretrained.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default RUN-ITERATION.safetensors, here.")
     ] = None,
+    size: Annotated[int | None, typer.Option(min=1, help="With pretrained: the model for this board size.")] = None,
 ) -> None:
     """Write a run's model as one small file, which works wherever a player does."""
-    source = find_model(run)
+    if size and run != pretrained.NAME:
+        raise UserError(f"--size chooses among the pretrained models, and {run} has one size only")
+    source = find_model(run, size)
     model = models.read_model_or_table(source)
     iteration = model.provenance.get("iteration")
     name = source.resolve().parent.parent.name if source.parent.name == "models" else source.stem

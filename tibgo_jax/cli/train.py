@@ -22,8 +22,8 @@ def command(
         str | None,
         typer.Argument(
             metavar="[CONFIG]",
-            help="A YAML file, or smoke, cpu, cpu-resnet, pretrained, gpu, tpu, paper, paper-cpu, 11x11 or 17x17. "
-            "By default the run's own, or the one for this hardware.",
+            help="A YAML file, or smoke, cpu, cpu-resnet, gpu, tpu, paper, paper-cpu, 11x11, 17x17, pretrained, "
+            "pretrained-11x11 or pretrained-17x17. By default the run's own, or the one for this hardware.",
         ),
     ] = None,
     run_dir: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/CONFIG.")] = None,
