@@ -13,7 +13,7 @@ from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.models import TABLE_KINDS, read_model
 
 
-SHIPPED_BY_SIZE = {9: "pretrained", 11: "pretrained-11x11"}
+SHIPPED_BY_SIZE = {9: "pretrained", 11: "pretrained-11x11", 17: "pretrained-17x17"}
 
 
 def test_only_the_models_on_the_card_ship():
@@ -34,7 +34,7 @@ def test_each_is_a_small_tinynet_for_its_board_and_its_config_trains_it_on(tmp_p
 def test_export_picks_by_size(tibgo, tmp_path):
     out = tmp_path / "copy.safetensors"
     assert tibgo("export", "pretrained", "--size", 19, "--out", out).status == 0
-    assert read_model(out).rules == Rules.tibetan(11)
+    assert read_model(out).rules == Rules.tibetan(17)
     refused = tibgo("export", out, "--size", 9, "--out", tmp_path / "other.safetensors")
     assert refused.status == 2 and "--size chooses among the pretrained models" in refused.err
 
