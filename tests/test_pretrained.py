@@ -12,7 +12,6 @@ from tibgo_jax.launch import plan
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.models import TABLE_KINDS, read_model
 
-
 SHIPPED_BY_SIZE = {9: "pretrained", 11: "pretrained-11x11", 17: "pretrained-17x17"}
 
 
