@@ -3,18 +3,23 @@
 import json
 import re
 
+import chex
+import jax
 import numpy as np
 import pytest
 from conftest import TINY
 from test_runs import contents
 
 from tibgo_jax import load_config
+from tibgo_jax.errors import UserError
 from tibgo_jax.hardware import memory
 from tibgo_jax.hardware.devices import board_mesh
+from tibgo_jax.launch import plan
 from tibgo_jax.networks.loading import transferred_weights
 from tibgo_jax.networks.network import Network
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model
+from tibgo_jax.study import initial_weights
 from tibgo_jax.training import sizing
 from tibgo_jax.training.iteration import Program
 
@@ -31,6 +36,36 @@ def test_the_paper_value_head_is_stretched_to_another_board():
     kernel = np.reshape(large.pop("heads.value.kernel"), (10, 10, 4))
     assert kernel.sum() == pytest.approx(4) == kernel[:5, :5, 3].sum()
     assert all(np.array_equal(array, params[name]) for name, array in large.items())
+
+
+@pytest.mark.parametrize(
+    ("changes", "width"),
+    [
+        (["network.name=tinynet"], 8),
+        (["network.name=ghost_unet", "network.heads=paper"], 6),
+        (["network.name=res_unet_attention"], 6),
+        (["network.name=resnet", "network.depth=2"], 10),
+    ],
+)
+def test_a_widened_network_predicts_the_same_and_its_copies_can_part(changes, width):
+    config, generator = load_config(TINY, changes).network, np.random.default_rng(0)
+    narrow, wide = Network(config, 5, 3), Network(config.replace(width=width), 5, 3)
+    before = jax.tree.map(lambda array: array + generator.uniform(0, 0.2, array.shape).astype("f"), narrow.init(0))
+    after = transferred_weights(wide, before.params, before.batch_stats, 5, trained_width=config.width)
+    planes = generator.normal(0, 0.3, (2, 5, 5, 3)).astype("f")
+    predictions = jax.jit(narrow.predict)(before, planes), jax.jit(wide.predict)(after, planes)
+    chex.assert_trees_all_close(*predictions, rtol=1e-3, atol=1e-4)
+    chex.assert_trees_all_equal_shapes_and_dtypes(after, wide.shapes())
+    reader = after.params["heads.policy.kernel" if config.heads == "paper" else "heads.points.kernel"]
+    assert len(np.unique(reader[0, 0], axis=0)) == width
+
+
+def test_a_run_may_start_from_a_narrower_model_but_not_a_wider(trained, tmp_path):
+    launch = plan(load_config(TINY, ["network.width=8", "rules.size=7"]), tmp_path, str(trained))
+    program = Program(launch.config, board_mesh(1), "cpu")
+    chex.assert_trees_all_equal_shapes(initial_weights(launch, program), program.network.shapes())
+    with pytest.raises(UserError, match=r"add --set network\.width=4$"):
+        plan(load_config(TINY, ["network.width=2"]), tmp_path, str(trained))
 
 
 def test_a_new_network_first_learns_from_another_runs_games(run_copy, tibgo, tmp_path):

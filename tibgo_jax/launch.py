@@ -8,6 +8,7 @@ from pathlib import Path
 from tibgo_jax.arena.specs import PlayerSpec, check_plays, parse_player
 from tibgo_jax.config import Config, as_text, differences
 from tibgo_jax.errors import UserError
+from tibgo_jax.networks.config import ZOO
 from tibgo_jax.runs.folder import SELF_PLAY, RunFolder, find_model
 from tibgo_jax.runs.models import Model, read_model
 
@@ -43,7 +44,9 @@ def plan(
 
 def _initial_model(name: str, config: Config) -> Model:
     model = read_model(find_model(name, config.rules.size))
-    unlike = [f"network.{key}={as_text(old)}" for key, old, _ in differences(model.network, config.network)]
+    can_widen = model.network.name in ZOO and model.network.width < config.network.width
+    changes = [(key, old) for key, old, _ in differences(model.network, config.network)]
+    unlike = [f"network.{key}={as_text(old)}" for key, old in changes if not (key == "width" and can_widen)]
     if unlike:
         raise UserError(f"{name} is another network than this config's: add --set {' --set '.join(unlike)}")
     return model

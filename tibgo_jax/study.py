@@ -23,8 +23,9 @@ _REPORTS = 10
 
 
 def initial_weights(launch: Launch, program: Program) -> Weights | None:
-    model = launch.initial_model
-    return transferred_weights(program.network, model.params, model.batch_stats, model.rules.size) if model else None
+    if (model := launch.initial_model) is None:
+        return None
+    return transferred_weights(program.network, model.params, model.batch_stats, model.rules.size, model.network.width)
 
 
 def read_games(folder: RunFolder, program: Program) -> Replay:

@@ -9,6 +9,7 @@ import numpy as np
 
 from tibgo_jax.errors import UserError
 from tibgo_jax.networks.network import Network, Weights
+from tibgo_jax.networks.widening import widened
 
 _PAPER_VALUE = "heads.value.kernel"
 
@@ -34,10 +35,21 @@ def check_arrays(wanted: Mapping[str, Any], given: Mapping[str, Any]) -> None:
 
 
 def transferred_weights(
-    network: Network, params: Mapping[str, Any], batch_stats: Mapping[str, Any], trained_size: int
+    network: Network,
+    params: Mapping[str, Any],
+    batch_stats: Mapping[str, Any],
+    trained_size: int,
+    trained_width: int | None = None,
 ) -> Weights:
-    """Weights from any board size. Only the `paper` value head depends on it, and its board is stretched."""
-    weights = checked_weights(dataclasses.replace(network, size=trained_size), params, batch_stats)
+    """Weights from any board size, and from a smaller width.
+
+    Only the `paper` value head depends on the size, and its board is stretched.
+    """
+    on_their_board, width = dataclasses.replace(network, size=trained_size), trained_width or network.config.width
+    trained = dataclasses.replace(on_their_board, config=network.config.replace(width=width))
+    weights = checked_weights(trained, params, batch_stats)
+    if width != network.config.width:
+        weights = widened(weights, width, on_their_board)
     if network.config.heads != "paper" or trained_size == network.size:
         return weights
     board = weights.params[_PAPER_VALUE].reshape(trained_size, trained_size, -1)
