@@ -23,7 +23,7 @@ from tibgo_jax.errors import UserError
 from tibgo_jax.launch import Launch, plan
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs import pretrained
-from tibgo_jax.runs.files import write_atomically
+from tibgo_jax.runs.files import check_replaceable, write_atomically
 from tibgo_jax.runs.metrics import Metrics, read_metrics
 from tibgo_jax.views import progress, tables, text
 
@@ -92,6 +92,7 @@ def write_report(
     seed: int = 0,
 ) -> None:
     """What `tibgo report` does."""
+    check_replaceable(Path(path))
     from tibgo_jax import survey
     from tibgo_jax.views.report import report_html
 

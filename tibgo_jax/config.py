@@ -91,8 +91,12 @@ def find_config(source: str, beside: Path = Path()) -> Path:
     return find_yaml(source, SHIPPED, "config file or shipped config", beside)
 
 
+def shipped_files(folder: Path = SHIPPED) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+
+
 def find_yaml(source: str, shipped_in: Path, what: str, beside: Path = Path()) -> Path:
-    shipped = {path.stem: path for path in sorted(shipped_in.glob("*.yaml"))}
+    shipped = shipped_files(shipped_in)
     if source in shipped:
         return shipped[source]
     if os.path.isfile(beside / source):

@@ -8,7 +8,6 @@ import typer
 from tibgo_jax import api
 from tibgo_jax.analysis.config import REPORT_GAMES, REPORT_RUNGS
 from tibgo_jax.cli.options import Seed, check_writable
-from tibgo_jax.runs.files import check_replaceable
 from tibgo_jax.views.text import printable
 
 
@@ -22,6 +21,5 @@ def command(
 ) -> None:
     """Write one HTML page with runs' curves, ratings, openings and sample games."""
     check_writable(out)
-    check_replaceable(out)
     api.write_report(out, runs, rungs=rungs, games=games, sims=sims, seed=seed)
     print(printable(f"Wrote {out}."))

@@ -10,7 +10,7 @@ import typer
 
 from tibgo_jax import api
 from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, config_changes
-from tibgo_jax.config import load_config, with_overrides
+from tibgo_jax.config import load_config, shipped_files, with_overrides
 from tibgo_jax.errors import UserError
 from tibgo_jax.hardware.config import Cluster
 from tibgo_jax.launch import Launch, plan
@@ -22,8 +22,8 @@ def command(
         str | None,
         typer.Argument(
             metavar="[CONFIG]",
-            help="A YAML file, or smoke, cpu, cpu-resnet, gpu, tpu, paper, paper-cpu, 11x11, 17x17, pretrained, "
-            "pretrained-11x11 or pretrained-17x17. By default the run's own, or the one for this hardware.",
+            help=f"A YAML file, or one of {', '.join(shipped_files())}. "
+            "By default the run's own, or the one for this hardware.",
         ),
     ] = None,
     run_dir: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/CONFIG.")] = None,

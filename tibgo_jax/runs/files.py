@@ -36,7 +36,7 @@ def check_replaceable(path: Path) -> None:
             with path.open("rb") as file:
                 file.seek(max(0, size - 300))
                 if SIGNATURE.encode() not in file.read():
-                    raise UserError(f"{path} exists, and tibgo-jax did not write it: choose another --out")
+                    raise UserError(f"{path} exists, and tibgo-jax did not write it: choose another place to write to")
 
 
 @contextlib.contextmanager
