@@ -85,7 +85,7 @@ def test_thinning_keeps_both_ends_and_even_gaps():
     assert (len(kept), kept[0], kept[-1]) == (16, 1, 1000) and np.diff(kept).max() < 2 * 1000 / 15
 
 
-@pytest.mark.parametrize(("limit", "advice"), [(10_000, "replay.moves_per_board"), (300_000, "learner.batch_size")])
+@pytest.mark.parametrize(("limit", "advice"), [(10_000, "replay.moves_per_board"), (150_000, "learner.batch_size")])
 def test_a_run_that_cannot_fit_is_refused_with_the_setting_to_lower(
     tmp_path, tibgo, monkeypatch, trained, limit, advice
 ):
@@ -117,7 +117,7 @@ def test_an_exported_model_plays_and_starts_a_run(trained, tibgo, tmp_path, monk
     assert 0 < distance["start"] < 0.6 * distance["fresh"]
 
     refused = tibgo("train", "smoke", "--run-dir", "other", "--init-from", file)
-    assert refused.status == 2 and "--set network.capsules.hidden_length=2" in refused.err
+    assert refused.status == 2 and "--set network.name=resnet" in refused.err
     (tmp_path / "notes.txt").write_text("mine")
     assert tibgo("export", trained, "--out", "notes.txt").status == 2
 

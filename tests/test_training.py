@@ -26,6 +26,7 @@ from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfi
 from tibgo_jax.training.iteration import Program
 from tibgo_jax.training.losses import losses
 
+TINYNET = load_config(TINY, ["network.name=tinynet"]).network
 GAME = Game(Rules.tibetan(5, max_moves=30))
 BOARDS, MOVES, WINDOW = 3, 7, 10
 REPLAY = ReplayConfig(moves_per_board=WINDOW)
@@ -166,7 +167,7 @@ def test_the_schedule_has_its_own_horizon():
 
 @pytest.mark.parametrize("optimizer", ["adamw", "muon"])
 def test_the_learner_fits_a_batch(history, optimizer):
-    network = Network(load_config(TINY).network.replace(width=8), 5, 36)
+    network = Network(TINYNET.replace(width=8), 5, 36)
     config = LearnerConfig(learning_rate=0.02, optimizer=optimizer)
     batch, weights = (
         sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY),
@@ -183,7 +184,7 @@ def test_the_learner_fits_a_batch(history, optimizer):
 def test_four_devices_give_the_gradient_of_one(history, batch_last):
     config = load_config(TINY).learner
     batch = sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
-    plain, network = (Network(load_config(TINY).network, 5, 36, fast) for fast in (False, batch_last))
+    plain, network = (Network(TINYNET, 5, 36, fast) for fast in (False, batch_last))
     weights = plain.init(0)
     one = jax.jit(lambda: learner.gradient(learner.network_loss(plain, batch, config), weights, config))()
     four = jax.shard_map(
@@ -198,7 +199,7 @@ def test_four_devices_give_the_gradient_of_one(history, batch_last):
 
 def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypatch):
     monkeypatch.setattr(Program, "_iterate_shard", chex.assert_max_traces(Program._iterate_shard, n=1))
-    program = Program(load_config(TINY), board_mesh(4), "cpu")
+    program = Program(load_config(TINY).replace(network=TINYNET), board_mesh(4), "cpu")
     state = program.new_state()
     with jax.transfer_guard("disallow"):
         for _ in range(3):

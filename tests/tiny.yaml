@@ -1,7 +1,8 @@
-# The smallest run that has every part. Plain kernels compile fastest.
+# The run that compiles fastest: a TibetanGoTinyNet takes twice as long, so only tests of the network ask for one.
 iterations: 6
 rules: {size: 5}
 network:
+  name: resnet
   width: 4
   depth: 1
   capsules: {inputs: 2, hidden: 2, hidden_length: 2, outputs: 2, rounds: 2}
