@@ -85,12 +85,12 @@ def test_thinning_keeps_both_ends_and_even_gaps():
     assert (len(kept), kept[0], kept[-1]) == (16, 1, 1000) and np.diff(kept).max() < 2 * 1000 / 15
 
 
-@pytest.mark.parametrize(("limit", "advice"), [(10_000, "replay.moves_per_board"), (150_000, "learner.batch_size")])
+@pytest.mark.parametrize(("limit", "advice"), [(10_000, "replay.moves_per_board"), (300_000, "learner.batch_size")])
 def test_a_run_that_cannot_fit_is_refused_with_the_setting_to_lower(
     tmp_path, tibgo, monkeypatch, trained, limit, advice
 ):
     monkeypatch.setattr(memory, "available", lambda mesh: limit)
-    result = tibgo("train", TINY, "--run-dir", tmp_path / "run")
+    result = tibgo("train", TINY, "--run-dir", tmp_path / "run", "--set", "learner.batch_size=128")
     assert result.status == 2 and f"lower {advice}" in result.err and not contents(tmp_path)
 
 

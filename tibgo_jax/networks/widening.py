@@ -4,6 +4,7 @@ Channel i of the wide network copies channel i × old // new. That keeps neighbo
 features that are halved, joined end to end or flattened.
 """
 
+import jax
 import numpy as np
 
 from tibgo_jax.networks.network import Network, Weights
@@ -35,7 +36,7 @@ def widened(weights: Weights, old_width: int, network: Network) -> Weights:
     )
     if "capsules" in network.config.parts:
         _keep_capsule_norms(params, network.config.width / old_width)
-    return Weights(params, batch_stats)
+    return Weights(*jax.device_put((params, batch_stats)))
 
 
 def _shares(generator: np.random.Generator, sources: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
