@@ -178,6 +178,17 @@ def test_a_run_of_format_1_resumes(tibgo, tmp_path):
     assert (result.status, result.err) == (0, "") and "complete. Iteration 1 is saved" in result.out
 
 
+@pytest.mark.parametrize("fault", ["no checkpoint", "damaged"])
+def test_a_reinforce_run_that_cannot_resume_is_advised_a_command_that_exists(fault, tibgo, tmp_path):
+    run = shutil.copytree(ROOT / "tests" / "formats" / "reinforce-1", tmp_path / "run")
+    shutil.rmtree(run / "checkpoints")
+    if fault == "damaged":
+        (run / "checkpoints" / "1").mkdir(parents=True)
+    result = tibgo("reinforce", ROOT / "tests" / "formats" / "model-1.safetensors", "--run-dir", run)
+    assert result.status == 2 and fault in result.err
+    assert f"tibgo reinforce {run}" in result.err and "--init-from" not in result.err
+
+
 def test_too_few_games_are_refused_before_anything_is_written(tibgo, tmp_path):
     write(tmp_path / "games", one="RE[B+R];B[aa]", other=";B[aa];W[aa]")
     result = tibgo("fit", "network", tmp_path / "games", "--run-dir", tmp_path / "run")

@@ -13,6 +13,7 @@ import orbax.checkpoint as ocp
 from tibgo_jax.errors import UserError
 from tibgo_jax.hardware import cluster
 from tibgo_jax.runs.files import check_format, writing
+from tibgo_jax.runs.folder import RunFolder
 
 FORMAT_VERSION = 1
 Tree = TypeVar("Tree")
@@ -75,10 +76,8 @@ class Checkpoints:
             except Exception:  # Damage surfaces as whatever Orbax, TensorStore or a parser happens to raise.
                 damaged.append(self._path(iteration))
         if damaged:
-            raise UserError(
-                f"every checkpoint in {self._folder} is damaged or unreadable. "
-                f"To go on from the run's weights, start a new run with --init-from {self._folder.parent}"
-            )
+            advice = RunFolder(self._folder.parent).how_to_go_on()
+            raise UserError(f"every checkpoint in {self._folder} is damaged or unreadable. {advice}")
         return None, []
 
     def _read(self, path: Path, blank: Tree) -> Tree:

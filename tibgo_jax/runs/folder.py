@@ -92,6 +92,11 @@ class RunFolder:
     def method(self) -> str:
         return str((self.manifest().get("starts") or [{}])[-1].get("method", SELF_PLAY))
 
+    def how_to_go_on(self) -> str:
+        """Advice for a run that cannot resume."""
+        start = f"tibgo reinforce {self.path}" if self.method() == "reinforce" else f"--init-from {self.path}"
+        return f"To go on from its weights, start a new run in another --run-dir with {start}"
+
     def check_accepts(self, config: Config, method: str = SELF_PLAY) -> None:
         """Refuses a folder that holds something else: other files, or a run with another method or settings."""
         if not self.is_run():
@@ -103,10 +108,7 @@ class RunFolder:
             self.manifest()
             first_save_was_cut = self.checkpoints.is_dir() and len(self.model_iterations()) == 1
             if self.model_iterations() and not first_save_was_cut:
-                raise UserError(
-                    f"{self.path} has models but no checkpoint to resume from. "
-                    f"Start a new run in another --run-dir with --init-from {self.path}"
-                )
+                raise UserError(f"{self.path} has models but no checkpoint to resume from. {self.how_to_go_on()}")
         elif self.method() != method:
             raise UserError(f"{self.path} is a run of `tibgo {self.method()}`: choose another --run-dir")
         elif saved := self.config():
