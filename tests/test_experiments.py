@@ -179,3 +179,12 @@ def test_a_plug_in_that_does_not_fit_is_told_why(plugin, trunk, message):
         network.predict(network.init(0), jnp.zeros((1, 5, 5, 2)))
     with pytest.raises(UserError, match="is a built-in network"):
         register_network("unet", trunk)
+
+
+@pytest.mark.parametrize("name", ["table-s1", "ablation", "transfer", "learning-rates", "simulations"])
+def test_the_published_tables_follow_from_the_kept_outcomes(name):
+    """It also fails if a change of defaults or names would cut users' experiments off from their outcomes."""
+    folder = ROOT / "docs" / "results"
+    experiment, scale = read_experiment(find_experiment(name), "reduced")
+    rows = results.rows_of(trials(name, scale), Store(folder))
+    assert results.to_markdown(experiment, scale, rows) == (folder / f"{name}-{scale}.md").read_text("utf-8")
