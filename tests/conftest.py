@@ -19,14 +19,31 @@ ROOT = Path(__file__).parent.parent
 TINY = str(ROOT / "tests" / "tiny.yaml")
 TIBGO = [sys.executable, "-c", "from tibgo_jax.cli.main import main; main()"]
 
-# The tests spend most of their time compiling, and this halves it.
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+
+def xla_knows(flag):
+    """Asked in another process, since an unknown flag aborts the one that reads it."""
+    probe = [sys.executable, "-c", "import jax; jax.devices('cpu')"]
+    environment = os.environ | {"XLA_FLAGS": flag, "JAX_PLATFORMS": "cpu"}
+    return subprocess.run(probe, env=environment, capture_output=True).returncode == 0
+
+
+# The tests spend most of their time compiling. No optimization halves it, and so does XLA's older code generator.
+OLDER_GENERATOR = "--xla_cpu_use_fusion_emitters=false"
+HAS_OLDER_GENERATOR = xla_knows(OLDER_GENERATOR)
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0" + (f" {OLDER_GENERATOR}" if HAS_OLDER_GENERATOR else "")
 # Child processes get the same devices, so that they share compiled programs and repeat our arithmetic.
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 4)
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+
+
+def run_as_shipped(function, *arguments, **options):
+    """With our compiler options and the code generator that users get, for tests of the generated code itself."""
+    if HAS_OLDER_GENERATOR:
+        options["xla_cpu_use_fusion_emitters"] = True
+    return compiler.jit(function, "cpu").lower(*arguments).compile(options)(*arguments)
 
 
 @pytest.fixture(scope="session", autouse=True)

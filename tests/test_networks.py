@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from conftest import run_as_shipped
 from flax import nnx
 
 from tibgo_jax import UserError
-from tibgo_jax.hardware import compiler
 from tibgo_jax.networks import batch_last, blocks
 from tibgo_jax.networks.capsules import CapsuleLayer
 from tibgo_jax.networks.config import ZOO, NetworkConfig
@@ -123,7 +123,7 @@ def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients(confi
                 stats,
             )
 
-        return compiler.jit(jax.grad(loss, has_aux=True), "cpu")(weights.params)
+        return run_as_shipped(jax.grad(loss, has_aux=True), weights.params)
 
     fast = dataclasses.replace(plain, batch_last=True)
     chex.assert_trees_all_close(everything(fast), everything(plain), rtol=2e-3, atol=2e-4)
@@ -133,7 +133,7 @@ def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients(confi
 def test_the_cpu_kernels_give_plain_flaxs_predictions(heads, size, batch):
     plain = Network(SMALL.replace(heads=heads), size, 36)
     fast, weights = dataclasses.replace(plain, batch_last=True), unsettled(plain)
-    predictions = [compiler.jit(network.predict, "cpu")(weights, planes(size, batch)) for network in (fast, plain)]
+    predictions = [run_as_shipped(network.predict, weights, planes(size, batch)) for network in (fast, plain)]
     chex.assert_trees_all_close(*predictions, rtol=1e-3, atol=1e-3)
 
 

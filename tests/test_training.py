@@ -8,12 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from boards import play, position, vertices
-from conftest import TINY
+from conftest import TINY, run_as_shipped
 from jax.sharding import PartitionSpec
 from reference import ReferenceGame
 
 from tibgo_jax import Game, Rules, load_config
-from tibgo_jax.hardware import compiler
 from tibgo_jax.hardware.devices import AXIS, board_mesh
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.network import Network
@@ -230,5 +229,5 @@ def test_our_compiler_options_leave_every_function_that_training_uses_right():
         return {name: function(x) for name, function in used.items()}
 
     x = np.linspace(0.01, 0.99, 256, dtype="f")
-    ours = compiler.jit(apply_all, "cpu").lower(x).compile({"xla_backend_optimization_level": 3})
-    chex.assert_trees_all_close(ours(x), jax.jit(apply_all)(x), rtol=1e-4)
+    ours = run_as_shipped(apply_all, x, xla_backend_optimization_level=3)
+    chex.assert_trees_all_close(ours, jax.jit(apply_all)(x), rtol=1e-4)
