@@ -1,10 +1,14 @@
 # The shipped 9×9 model. To train it on: tibgo train pretrained --init-from pretrained
 extends: cpu
 minutes: null
-iterations: 1200
+iterations: 170
 
 network:
-  width: 32
+  width: 48
+
+search:
+  simulations: 16
+  candidates: 8
 
 selfplay:
   lead_in_value: false  # so that its win rates can be taken at their word
@@ -14,9 +18,12 @@ replay:
   warmup_per_board: 128
 
 learner:
-  learning_rate: 0.008
+  batch_size: 256
+  updates: 64
+  learning_rate: 0.004
+  weight_decay: 0.02
   warmup_updates: 500  # while a new run's few games could undo what the weights know
-  decay_updates: 38000
+  decay_updates: 10400
   final_rate_share: 0.05
   averaged_updates: 256
   value_weight: 4
