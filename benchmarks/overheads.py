@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tibgo_jax import detect_hardware, evaluate, load_config
-from tibgo_jax.hardware.devices import board_mesh
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.training import sizing
 from tibgo_jax.training.iteration import Program
@@ -22,13 +21,13 @@ def seconds(action: Callable[[], object]) -> float:
 
 def time_saving(run: Path) -> None:
     config = load_config(run / "config.yaml")
-    program = Program(config, board_mesh(sizing.shards_per_process(config)), "cpu")
+    program = Program(config, sizing.mesh_for(config), "cpu")
     state = Checkpoints(run / "checkpoints", 2).restore(program.blank_state, print)
     with tempfile.TemporaryDirectory() as folder:
         checkpoints = Checkpoints(Path(folder), 2)
         times = [(seconds(lambda i=i: checkpoints.save(i, state)), seconds(checkpoints.wait)) for i in range(5)]
     blocking, background = map(statistics.median, zip(*times, strict=True))
-    share = (blocking + background) / config.checkpoints.every_seconds
+    share = (blocking + background) / checkpoints.interval(config.checkpoints.every_seconds)
     print(f"a save blocks for {blocking:.2f} s and writes for {background:.2f} s more: at most {share:.1%} of the run")
 
 

@@ -1,4 +1,4 @@
-"""What crosses devices, read from the compiled iteration of the `gpu` config on virtual CPU devices."""
+"""What crosses devices, read from the compiled iteration of the base recipe at width 64, on virtual CPU devices."""
 
 import collections
 import math
@@ -17,7 +17,7 @@ if __name__ == "__main__":
     jax.config.update("jax_num_cpu_devices", max(COUNTS))
     for count in COUNTS:
         sizes = [f"selfplay.boards={4 * count}", f"learner.batch_size={4 * count}", "hardware.kernels=plain"]
-        program = Program(load_config("gpu", sizes), board_mesh(count), "cpu")
+        program = Program(load_config("gpu", ["network.width=64", *sizes]).filled(), board_mesh(count), "cpu")
         compiled = program.iterate.lower(program.blank_state).compile({"xla_backend_optimization_level": 0})
         calls, payload = collections.Counter[str](), collections.Counter[str]()
         for shapes, kind in COLLECTIVE.findall(compiled.as_text()):

@@ -1,8 +1,5 @@
-# The board to which the paper transfers, on an accelerator.
-extends: gpu
+# The recipe on the board to which the paper transfers.
+extends: base
 
 rules:
   size: 11
-
-replay:
-  moves_per_board: 768

@@ -1,14 +1,5 @@
-# The traditional board with its twelve starting stones, on an accelerator.
-extends: gpu
+# The recipe on the traditional board, with its twelve starting stones.
+extends: base
 
 rules:
   size: 17
-
-selfplay:
-  boards: 1024
-
-replay:
-  moves_per_board: 1024
-
-learner:
-  batch_size: 1024

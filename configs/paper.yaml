@@ -29,6 +29,3 @@ learner:
   gradient_clip: 0.25
   weight_decay: 0
   value_weight: 1.5
-
-checkpoints:
-  every_seconds: 300

@@ -11,6 +11,8 @@ search:
   candidates: 8
 
 selfplay:
+  boards: 128
+  moves: 32
   lead_in_value: false  # so that its win rates can be taken at their word
 
 replay:
@@ -33,3 +35,4 @@ checkpoints:
 
 match:
   every: 0
+  games: 64

@@ -27,3 +27,4 @@ checkpoints:
 match:
   every: 3
   games: 8
+  opponent: random

@@ -1,8 +1,5 @@
-# As `gpu`, with boards enough for the eight cores of a TPU host. Not yet tuned on one.
-extends: gpu
+# The recipe for an hour, on every TPU chip that JAX finds. With none it is an error.
+extends: base
 
-selfplay:
-  boards: 4096
-
-learner:
-  batch_size: 4096
+hardware:
+  accelerator: tpu

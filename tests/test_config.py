@@ -5,14 +5,17 @@ import pytest
 from conftest import ROOT
 
 from tibgo_jax import Rules, UserError, load_config
-from tibgo_jax.config import SHIPPED, load_rules
+from tibgo_jax.config import SHIPPED, differences, load_rules
 
 
 def test_every_shipped_config_loads():
     configs = {path.stem: load_config(path.stem) for path in SHIPPED.glob("*.yaml")}
     for_cpus = {"smoke", "cpu", "cpu-resnet", "pretrained", "pretrained-11x11", "pretrained-17x17", "paper-cpu"}
-    assert set(configs) == for_cpus | {"gpu", "tpu", "paper", "11x11", "17x17"}
-    assert configs["17x17"].rules == Rules.tibetan(17) and configs["17x17"].hardware.precision == "bfloat16"
+    assert set(configs) == for_cpus | {"base", "gpu", "tpu", "paper", "11x11", "17x17"}
+    assert configs["17x17"].rules == Rules.tibetan(17)
+    for name in ("cpu", "gpu", "tpu", "11x11", "17x17"):  # one recipe, whatever the hardware and the board
+        unlike = {key.partition(".")[0] for key, _, _ in differences(configs["base"], configs[name])}
+        assert unlike <= {"minutes", "hardware", "rules"}
     assert configs["paper"].selfplay.boards * configs["paper"].replay.moves_per_board == 500_000
     assert load_rules(str(SHIPPED / "rules" / "example-variant.yaml")).symbols
 
@@ -83,6 +86,10 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, content, message):
         ("smoke --set selfplay.moves=100", "must be at least selfplay.moves"),
         ("smoke --set hardware.devices=3", "does not divide among 3 devices"),
         ("smoke --set match.opponent=randm", "match.opponent: no run or model file at randm"),
+        ("smoke --set learner.weight_decay=auto", "learner.weight_decay: should be a valid number"),
+        ("smoke --init-from s3://bucket/model", "s3://bucket/model is a URL"),
+        ("smoke --learn-from gs://bucket/run", "gs://bucket/run is a URL"),
+        ("smoke --total-minutes 0", "total_minutes: should be greater than 0"),
         ("smoke --minutes 0", "minutes: should be greater than 0"),
         ("smoke --init-from nowhere", "no run or model file at nowhere"),
         ("--set sed=1", "did you mean 'seed'?"),

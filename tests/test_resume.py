@@ -9,7 +9,9 @@ import pytest
 from conftest import TIBGO, TINY
 from processes import finish, history, lines, restored, trainer, wait_for, weights
 
+from tibgo_jax import load_config, read_metrics, train
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.runs.metrics import MetricsLog
 
 
 def test_killed_at_any_moment_a_run_ends_as_if_left_alone(trained, tmp_path):
@@ -44,8 +46,15 @@ def test_a_model_is_written_only_once_the_checkpoint_before_is_whole(tibgo, tmp_
     assert whole == {1: False, 2: True, 3: True, 4: True}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_exits_and_meanwhile_the_run_is_locked_but_playable(run_copy, tibgo, number):
+@pytest.mark.parametrize(
+    ("number", "ending"),
+    [
+        (signal.SIGINT, (0, "Interrupted")),
+        (signal.SIGTERM, (75, "Stopped by a signal")),
+        (signal.SIGUSR1, (75, "Stopped by a signal")),
+    ],
+)
+def test_a_signal_saves_and_exits_and_meanwhile_the_run_is_locked_but_playable(run_copy, tibgo, number, ending):
     with trainer(run_copy, "--iterations", 10**6, "--set", "checkpoints.every_seconds=9999") as process:
         wait_for(lambda: lines(run_copy) > 8, process)
         process.send_signal(signal.SIGSTOP)  # so that it does not run far while the checks go on
@@ -55,8 +64,29 @@ def test_a_signal_saves_and_exits_and_meanwhile_the_run_is_locked_but_playable(r
         process.send_signal(signal.SIGCONT)
         process.send_signal(number)
         output, status = finish(process)
-    assert status == 0 and f"Interrupted. Iteration {lines(run_copy)} is saved" in output
+    assert status == ending[0] and f"{ending[1]}. Iteration {lines(run_copy)} is saved" in output
     assert (run_copy / "checkpoints" / str(lines(run_copy))).is_dir()
+
+
+def test_a_script_that_is_told_to_end_does_not_carry_on_as_if_it_had_trained(run_copy, monkeypatch):
+    append = MetricsLog.append
+    monkeypatch.setattr(MetricsLog, "append", lambda *row: (append(*row), signal.raise_signal(signal.SIGUSR1)))
+    with pytest.raises(SystemExit) as stopped:
+        train(load_config(TINY, ["iterations=99"]), run_copy)
+    assert stopped.value.code == 75 and (run_copy / "checkpoints" / "7").is_dir()
+
+
+def test_a_time_budget_spans_restarts(run_copy, tibgo):
+    def elapsed():
+        return read_metrics(run_copy)[-1]["elapsed_seconds"]
+
+    before = elapsed()
+    paused = tibgo("train", "--run-dir", run_copy, "--total-minutes", 999, "--minutes", 0.001)
+    assert paused.status == 75 and lines(run_copy) == 7 and elapsed() > before
+    total = ("train", "--run-dir", run_copy, "--total-minutes", (elapsed() + 0.01) / 60)
+    for _ in range(2):  # the second finds nothing left to do
+        spent = tibgo(*total)
+        assert spent.status == 0 and "time is spent" in spent.out and lines(run_copy) == 8
 
 
 def flip_bytes(checkpoint):

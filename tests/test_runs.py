@@ -18,6 +18,7 @@ from tibgo_jax.hardware import memory
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network
 from tibgo_jax.runs import folder, models
+from tibgo_jax.runs.checkpoints import Checkpoints
 
 FIXTURES = ROOT / "tests" / "formats"
 
@@ -32,6 +33,9 @@ def test_what_a_run_leaves(trained):
     assert start["device"].startswith("CPU") and {"jax", "flax", "mctx"} < set(start["versions"])
     rows = read_metrics(trained)
     assert [row["iteration"] for row in rows] == [1, 2, 3, 4, 5, 6] and np.isfinite([row["loss"] for row in rows]).all()
+    assert [row["updates"] for row in rows] == [2, 4, 6, 8, 10, 12]
+    assert [row["learning_rate"] for row in rows] == pytest.approx(6 * [0.001])
+    assert all(row["gradient_norm"] > 0 and 0 < row["policy_entropy"] < np.log(26) for row in rows)
 
     (events,) = (trained / "tensorboard").iterdir()
     data, losses = events.read_bytes(), []
@@ -50,6 +54,7 @@ def test_the_same_command_on_a_finished_run_changes_nothing(run_copy, tibgo):
 
 def test_settings_that_may_change_are_recorded(run_copy, tibgo):
     changes = ("--set", "match.every=7", "--set", "match.games=4", "--set", "checkpoints.keep_models=3")
+    changes += ("--set", "match.opponent=random")
     result = tibgo("train", "--run-dir", run_copy, "--minutes", 0.001, "--iterations", 99, *changes)
     assert "Iteration 7 against random" in result.out and "Time is up. Iteration 7 is saved" in result.out
     start = json.loads((run_copy / "run.json").read_text())["starts"][-1]
@@ -70,6 +75,35 @@ def test_a_folder_that_is_not_a_run_is_never_written_over(tmp_path, tibgo, name)
     for target in (tmp_path, tmp_path / name):
         assert tibgo("train", TINY, "--run-dir", target).status == 2
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "train smoke --run-dir gs://bucket/run",
+        "train --run-dir s3://bucket/run",
+        "reinforce pretrained --run-dir gs://bucket/run",
+        "experiment ablation --dir gs://bucket/run",
+        "eval gs://bucket/run random",
+        "eval random random --sgf gs://bucket/games.sgf",
+        "report gs://bucket/run",
+        "export pretrained --out gs://bucket/model",
+    ],
+)
+def test_a_url_is_refused_with_the_way_to_mount_it(tmp_path, tibgo, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    result = tibgo(*arguments.split())
+    assert result.status == 2 and "://bucket/" in result.err and "Mount the bucket" in result.err
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_large_checkpoint_is_written_less_often(tmp_path):
+    checkpoints = Checkpoints(tmp_path, keep=2)
+    assert checkpoints.interval("auto") == 60
+    checkpoints.save(1, {"replay": jax.random.bits(jax.random.key(0), (15_000_000,))})  # 60 MB that do not compress
+    checkpoints.wait()
+    checkpoints.check()
+    assert checkpoints.interval("auto") == pytest.approx(120, rel=0.02) and checkpoints.interval(5) == 5
 
 
 def test_models_whose_checkpoints_were_deleted_are_not_written_over(run_copy, tibgo):

@@ -15,7 +15,7 @@ from reference import ReferenceGame
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.hardware.devices import AXIS, board_mesh
 from tibgo_jax.networks.heads import Prediction
-from tibgo_jax.networks.network import Network
+from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.rules import symmetries
 from tibgo_jax.rules.coordinates import BLACK
 from tibgo_jax.search.config import SearchConfig
@@ -155,6 +155,7 @@ def test_losses_by_hand():
     prediction = Prediction(jnp.array([[0.0, 9, 0]]), jnp.array([0.5]), jnp.array([0.0]), jnp.zeros((1, 2)))
     found = losses(prediction, batch, LearnerConfig(value_weight=2, score_weight=4, ownership_weight=3))
     assert found["loss"] == pytest.approx(np.log(2) + 2 * 0.25 + 4 * 0.125 + 3 * np.log(2))
+    assert found["policy_entropy"] == pytest.approx(np.log(2))  # over the legal moves
 
 
 def test_the_schedule_has_its_own_horizon():
@@ -175,7 +176,8 @@ def test_the_learner_fits_a_batch(history, optimizer):
     start = learner.start(weights, config)
     _, curve = jax.lax.scan(lambda now, _: learner.update(network, now, batch, config), start, length=60)
     floor = -jax.scipy.special.xlogy(batch.policy, batch.policy).sum(-1).mean()  # the targets' own entropy
-    excess = {**curve, "policy_loss": curve["policy_loss"] - floor}
+    excess = {name: values for name, values in curve.items() if "loss" in name}
+    excess["policy_loss"] -= floor
     assert [name for name, values in excess.items() if values[-1] > 0.85 * values[0]] == []
 
 
@@ -196,6 +198,24 @@ def test_four_devices_give_the_gradient_of_one(history, batch_last):
     chex.assert_trees_all_close(jax.jit(four)(batch), one, rtol=5e-3, atol=2e-4)
 
 
+@pytest.mark.parametrize("size", [1e-9, 1.0, 1e4])
+def test_float16_gives_the_gradient_of_float32_whether_it_would_vanish_or_overflow(size):
+    def loss(weights):
+        return {"loss": size * weights.params["kernel"].astype(jnp.float16).astype(jnp.float32).sum()}, {}
+
+    weights = Weights({"kernel": jnp.ones(4)}, {})
+    _, _, figures = learner.gradient(loss, weights, LearnerConfig(), precision="float16")
+    assert figures["gradient_norm"] == pytest.approx(2 * size, rel=0.01, abs=0)
+
+
+def test_a_gradient_that_no_scale_can_save_is_reported_as_it_is():
+    def loss(weights):
+        return {"loss": jnp.nan * weights.params["kernel"].sum()}, {}
+
+    _, _, figures = learner.gradient(loss, Weights({"kernel": jnp.ones(4)}, {}), LearnerConfig(), precision="float16")
+    assert np.isnan(figures["gradient_norm"])
+
+
 def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypatch):
     monkeypatch.setattr(Program, "_iterate_shard", chex.assert_max_traces(Program._iterate_shard, n=1))
     program = Program(load_config(TINY).replace(network=TINYNET), board_mesh(4), "cpu")
@@ -208,9 +228,12 @@ def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypa
     assert len({np.asarray(board).tobytes() for board in state.replay.states.black}) == 8  # no two shards alike
 
 
-@pytest.mark.parametrize(("platform", "name"), [("cuda", "gpu"), ("tpu", "tpu"), ("cuda", "paper")])
-def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(platform, name):
-    program = Program(load_config(name), board_mesh(4), platform)
+@pytest.mark.parametrize(
+    ("platform", "name", "precision"),
+    [("cuda", "gpu", "float16"), ("tpu", "tpu", "bfloat16"), ("cuda", "paper", "float32")],
+)
+def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(platform, name, precision):
+    program = Program(load_config(name, [f"hardware.precision={precision}"]).filled(), board_mesh(4), platform)
     exported = jax.export.export(program.iterate, platforms=[platform])(program.blank_state)
     module = re.sub(r"(?m)^#loc.*", "", exported.mlir_module())  # locations name this test
     assert f"feature_group_count = {program.config.network.width // 2}" in module  # XLA's own depthwise
@@ -219,7 +242,7 @@ def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(p
 
 
 def test_our_compiler_options_leave_every_function_that_training_uses_right():
-    program = Program(load_config("cpu", ["search.algorithm=puct"]), board_mesh(1), "cpu")
+    program = Program(load_config("cpu", ["search.algorithm=puct"]).filled(), board_mesh(1), "cpu")
     traced = str(program.iterate.trace(program.blank_state).jaxpr)
     names = "exp expm1 log log1p logistic tanh sqrt rsqrt cbrt sin cos tan atan asin acos sinh cosh erf erf_inv"
     used = {name: getattr(jax.lax, name) for name in names.split() if re.search(rf"= {name}\b", traced)}

@@ -6,14 +6,13 @@ JAX is imported inside the functions, after their input is checked.
 import contextlib
 import functools
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.progress import MofNCompleteColumn, Progress
 
+from tibgo_jax import stopping
 from tibgo_jax.analysis.config import REPORT_GAMES, REPORT_RUNGS
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup, line_up
@@ -21,10 +20,12 @@ from tibgo_jax.arena.specs import SearchSpec, name_of, parse_searcher
 from tibgo_jax.config import Config, load_config
 from tibgo_jax.errors import UserError
 from tibgo_jax.launch import Launch, plan
+from tibgo_jax.reports import Finished
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.files import check_replaceable, write_atomically
 from tibgo_jax.runs.metrics import Metrics, read_metrics
+from tibgo_jax.stopping import Ending
 from tibgo_jax.views import progress, tables, text
 
 if TYPE_CHECKING:
@@ -37,13 +38,14 @@ _USUAL = MatchOptions()
 
 
 def detect_hardware(cpu_shards: int | None = None) -> str:
-    """The kind of device found, which is also the name of its config: cpu, gpu or tpu."""
-    import jax
+    """The kind of device found, which is also the name of its config: cpu, gpu or tpu.
 
-    from tibgo_jax.hardware import devices
+    An accelerator that is present but that JAX cannot use is an error.
+    """
+    from tibgo_jax.hardware import accelerators, devices
 
     devices.split_cpu(cpu_shards)
-    return backend if (backend := jax.default_backend()) in ("cpu", "tpu") else "gpu"
+    return accelerators.require()
 
 
 def train(
@@ -53,7 +55,10 @@ def train(
     init_from: PathLike | None = None,
     learn_from: PathLike | None = None,
 ) -> list[Metrics]:
-    """Starts or resumes a run, showing its progress. Returns all its metrics, one dict an iteration."""
+    """Starts or resumes a run, showing its progress. Returns all its metrics, one dict an iteration.
+
+    SIGTERM and SIGUSR1 save the run and end the program, by `SystemExit`.
+    """
     resolved = config if isinstance(config, Config) else load_config(config)
     launch = plan(resolved, run_dir, *(None if path is None else name_of(path) for path in (init_from, learn_from)))
     run_launch(launch)
@@ -114,23 +119,34 @@ def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
     write_atomically(Path(path), b"".join(map(to_sgf, records)))
 
 
-def run_launch(launch: Launch, *, advises: bool = True) -> bool:
-    """Returns whether the user asked for a stop. With `advises`, the last lines say what to do next."""
-    with stop_on_signals() as should_stop:
-        from tibgo_jax import trainer
-        from tibgo_jax.hardware import cluster, compiler, devices
+def run_launch(launch: Launch, *, advises: bool = True) -> Ending:
+    """With `advises`, the last lines say what to do next."""
+    with stopping.on_signals() as should_stop:
+        reason = show_launch(launch, should_stop, advises=advises)
+    if reason == Ending.PREEMPTED:
+        raise SystemExit(stopping.UNFINISHED)  # or the caller would carry on as if the run had finished
+    return reason
 
-        devices.split_cpu(launch.config.hardware.devices)
-        compiler.use_cache()
-        with contextlib.closing(trainer.train(launch, should_stop)) as reports:
-            progress.show_training((report for report in reports if cluster.is_leader()), advises=advises)
-        return should_stop()
+
+def show_launch(launch: Launch, should_stop: stopping.ShouldStop, *, advises: bool = True) -> Ending:
+    from tibgo_jax import trainer
+    from tibgo_jax.hardware import accelerators, cluster, compiler, devices
+
+    devices.split_cpu(launch.config.hardware.devices)
+    accelerators.require(launch.config.hardware.accelerator)
+    compiler.use_cache()
+    with contextlib.closing(trainer.train(launch, should_stop)) as reports:
+        if cluster.is_leader():
+            return progress.show_training(reports, advises=advises)
+        return [report.reason for report in reports if isinstance(report, Finished)].pop()
 
 
 def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tournament":
     from tibgo_jax.arena.tournament import run_tournament
-    from tibgo_jax.hardware import compiler
+    from tibgo_jax.hardware import accelerators, compiler, devices
 
+    devices.split_cpu()
+    accelerators.share()
     compiler.use_cache()
     out, log = text.console(), text.console(stderr=True)
     if not quiet:
@@ -146,28 +162,8 @@ def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tourna
 
 def run_review(record: "Record", spec: SearchSpec, seed: int) -> "Review":
     from tibgo_jax.analysis.review import review
-    from tibgo_jax.hardware import compiler
+    from tibgo_jax.hardware import accelerators, compiler
 
+    accelerators.share()
     compiler.use_cache()
     return review(record, spec, seed)
-
-
-@contextlib.contextmanager
-def stop_on_signals() -> Iterator[Callable[[], bool]]:
-    """Ctrl-C and SIGTERM ask for a stop after this iteration. A second Ctrl-C stops at once."""
-    received: list[int] = []
-
-    def handle(number: int, frame: object) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
-        with contextlib.suppress(OSError):
-            os.write(2, b"\nStopping: saving after this iteration.\n")
-
-    is_main = threading.current_thread() is threading.main_thread()  # no other may set a handler
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
-    try:
-        yield lambda: bool(received)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)

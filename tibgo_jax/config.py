@@ -14,18 +14,34 @@ from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs.config import CheckpointConfig, MatchConfig
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.settings import Settings, parse_yaml, read_yaml
+from tibgo_jax.settings import AUTO, Settings, parse_yaml, read_yaml
 from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
 
 MAX_SEED = 2**32 - 1
 _PACKAGE = Path(__file__).parent
 # A wheel carries the configs inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+# What `auto` comes to in a command that measures nothing: the sizes of ten minutes on two cores.
+USUAL_SIZES = {
+    "network.width": 24,
+    "search.simulations": 4,
+    "search.candidates": 4,
+    "selfplay.boards": 128,
+    "selfplay.moves": 32,
+    "replay.moves_per_board": 384,
+    "learner.batch_size": 128,
+    "learner.updates": 32,
+    "learner.learning_rate": 0.01,
+    "learner.decay_updates": 8000,
+    "hardware.precision": "float32",
+    "match.games": 64,
+}
 
 
 class Config(Settings):
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     minutes: float | None = Field(default=None, gt=0)  # of this invocation, compilation included
+    total_minutes: float | None = Field(default=None, gt=0)  # of all invocations together
     iterations: int | None = Field(default=None, ge=1)  # of the whole run
     rules: Rules = Rules.tibetan()
     network: NetworkConfig = NetworkConfig()
@@ -42,20 +58,30 @@ class Config(Settings):
         """Over all boards, and no more than the buffer is sure to hold."""
         return self.selfplay.boards * min(self.replay.warmup_per_board, self.replay.moves_per_board)
 
+    @property
+    def open_keys(self) -> list[str]:
+        """The sizes that are `auto`, and must be chosen before anything compiles."""
+        return [key for key in USUAL_SIZES if self.value_at(key) == AUTO]
+
+    def filled(self, sizes: Mapping[str, Any] = USUAL_SIZES) -> Self:
+        """With `sizes` in place of `auto`. Settings that are explicit stay."""
+        return self.with_values({key: sizes[key] for key in self.open_keys if key in sizes}) if self.open_keys else self
+
     def check_shards(self, devices: int) -> None:
         sizes = {"selfplay.boards": self.selfplay.boards, "learner.batch_size": self.learner.batch_size}
         for key, size in sizes.items():
-            if size % devices:
+            if size != AUTO and size % devices:
                 raise UserError(f"{key} is {size}, which does not divide among {devices} devices")
 
     @pydantic.model_validator(mode="after")
     def _check_parts_fit(self) -> Self:
-        if self.search.simulations < 2:
+        if self.search.simulations != AUTO and self.search.simulations < 2:
             raise ValueError("search.simulations: self-play needs at least 2 to improve on the policy")
-        if self.replay.moves_per_board < self.selfplay.moves:
+        window, moves = self.replay.moves_per_board, self.selfplay.moves
+        if AUTO not in (window, moves) and window < moves:
             raise ValueError(
-                f"replay.moves_per_board ({self.replay.moves_per_board}) must be at least selfplay.moves "
-                f"({self.selfplay.moves}), or positions would be dropped before they are learned from"
+                f"replay.moves_per_board ({window}) must be at least selfplay.moves ({moves}), "
+                "or positions would be dropped before they are learned from"
             )
         if self.network.heads == "paper" and (self.search.score_share or self.selfplay.settled_doubt):
             raise ValueError("`paper` heads predict no score: set search.score_share and selfplay.settled_doubt to 0")

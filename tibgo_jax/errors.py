@@ -12,6 +12,10 @@ class DivergedError(UserError):
     """A run's loss has ceased to be a number."""
 
 
+class OutOfMemoryError(UserError):
+    """A run does not fit its devices at these sizes."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Points at the nearest choice, or lists them all when none is near."""
     choices = list(choices)

@@ -3,19 +3,19 @@
 import dataclasses
 import os
 import time
-from pathlib import Path
 
 from tibgo_jax.arena.specs import PlayerSpec, check_plays, parse_player
 from tibgo_jax.config import Config, as_text, differences
 from tibgo_jax.errors import UserError
-from tibgo_jax.networks.config import ZOO
+from tibgo_jax.networks.config import ZOO, NetworkConfig
 from tibgo_jax.runs.folder import SELF_PLAY, RunFolder, find_model
 from tibgo_jax.runs.models import Model, read_model
+from tibgo_jax.settings import AUTO
 
 
 @dataclasses.dataclass(frozen=True)
 class Launch:
-    config: Config
+    config: Config  # as asked for, so perhaps with `auto`
     folder: RunFolder
     opponent: PlayerSpec
     init_from: str | None
@@ -24,11 +24,15 @@ class Launch:
     began: float = dataclasses.field(default_factory=time.monotonic)  # `minutes` counts from here
     profile: bool = False
 
+    @property
+    def chosen(self) -> list[str]:
+        return self.config.open_keys
+
 
 def plan(
     config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None, learn_from: str | None = None
 ) -> Launch:
-    folder = RunFolder(Path(run_dir).expanduser())
+    folder = RunFolder.at(run_dir)
     folder.check_accepts(config)
     try:
         opponent = parse_player(config.match.opponent if config.match.every else "random")
@@ -38,22 +42,23 @@ def plan(
     # A run that has saved goes on from its own weights, so the same command resumes it.
     if folder.has_checkpoint():
         return Launch(config, folder, opponent, None, None, None)
-    model = _initial_model(init_from, config) if init_from else None
+    model = read_model(find_model(init_from, config.rules.size)) if init_from else None
+    if init_from and model:
+        _check_same_network(init_from, model.network, config.network)
+        config = config.filled({"network.width": model.network.width})
     return Launch(config, folder, opponent, init_from, model, _teacher(learn_from, config) if learn_from else None)
 
 
-def _initial_model(name: str, config: Config) -> Model:
-    model = read_model(find_model(name, config.rules.size))
-    can_widen = model.network.name in ZOO and model.network.width < config.network.width
-    changes = [(key, old) for key, old, _ in differences(model.network, config.network)]
-    unlike = [f"network.{key}={as_text(old)}" for key, old in changes if not (key == "width" and can_widen)]
+def _check_same_network(name: str, theirs: NetworkConfig, ours: NetworkConfig) -> None:
+    may_differ = ours.width == AUTO or (theirs.name in ZOO and theirs.width < ours.width)
+    changes = [(key, old) for key, old, _ in differences(theirs, ours)]
+    unlike = [f"network.{key}={as_text(old)}" for key, old in changes if not (key == "width" and may_differ)]
     if unlike:
         raise UserError(f"{name} is another network than this config's: add --set {' --set '.join(unlike)}")
-    return model
 
 
 def _teacher(name: str, config: Config) -> RunFolder:
-    folder = RunFolder(Path(os.path.expanduser(name)))
+    folder = RunFolder.at(name)
     theirs = folder.config()
     if theirs is None or not folder.has_checkpoint():
         raise UserError(f"--learn-from takes a run with a checkpoint, which holds its games, and {name} is none")

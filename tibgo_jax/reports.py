@@ -5,6 +5,17 @@ from pathlib import Path
 
 from tibgo_jax.config import Config
 from tibgo_jax.runs.metrics import Metrics
+from tibgo_jax.stopping import Ending
+from tibgo_jax.training.recipe import Machine
+
+
+@dataclasses.dataclass(frozen=True)
+class Sized:
+    """A new run has chosen what its config left to it."""
+
+    config: Config
+    keys: list[str]
+    machine: Machine
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,11 +63,7 @@ class Fitted:
 class Finished:
     run_dir: Path
     iteration: int
-    reason: str  # "complete", "time" or "interrupted"
+    reason: Ending
 
 
-def reason_to_stop(is_complete: bool, is_stopped: bool, is_late: bool) -> str | None:
-    return "complete" if is_complete else "interrupted" if is_stopped else "time" if is_late else None
-
-
-Report = Started | Note | Compiled | Studied | Iterated | Fitted | Finished
+Report = Sized | Started | Note | Compiled | Studied | Iterated | Fitted | Finished

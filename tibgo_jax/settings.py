@@ -2,10 +2,11 @@
 
 import codecs
 import difflib
+import operator
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 import pydantic
 import yaml
@@ -13,6 +14,11 @@ import yaml
 from tibgo_jax.errors import UserError, suggest
 
 MAX_FILE_BYTES = 1 << 20
+AUTO: Any = "auto"
+_MAY_BE_AUTO = pydantic.PlainSerializer(lambda value: value)  # marks a field, and has the word saved as it is
+_Value = TypeVar("_Value")
+# A setting that may be left to the run. It is typed as its value, which is all that compiled code ever sees.
+Auto = Annotated[_Value, _MAY_BE_AUTO]
 
 
 class Settings(pydantic.BaseModel):
@@ -29,6 +35,12 @@ class Settings(pydantic.BaseModel):
             raise ValueError(f"cannot be {str(value).lower()}: it is not an on/off setting")
         return value
 
+    @pydantic.field_validator("*", mode="wrap")
+    @classmethod
+    def _let_auto_pass(cls, value: Any, check: Callable[[Any], Any], info: pydantic.ValidationInfo) -> Any:
+        may_be_auto = _MAY_BE_AUTO in cls.model_fields[str(info.field_name)].metadata
+        return value if may_be_auto and isinstance(value, str) and value == AUTO else check(value)
+
     @classmethod
     def parse(cls, values: Any) -> Self:
         """Validates plain data. Raises `UserError` with one line for each mistake."""
@@ -40,6 +52,18 @@ class Settings(pydantic.BaseModel):
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return self.parse({**dict(self), **changes})
+
+    def value_at(self, key: str) -> Any:
+        """`key` is dotted, as in "learner.updates"."""
+        return operator.attrgetter(key)(self)
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """As `replace`, by dotted keys."""
+        changes = {key: value for key, value in values.items() if "." not in key}
+        for name in {key.partition(".")[0] for key in values.keys() - changes.keys()}:
+            inner = {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")}
+            changes[name] = getattr(self, name).with_values(inner)
+        return self.replace(**changes)
 
 
 def _explain(root: type[Settings], mistake: Mapping[str, Any]) -> str:

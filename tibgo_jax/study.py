@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 
 import jax
 import numpy as np
@@ -15,6 +15,7 @@ from tibgo_jax.networks.network import Weights
 from tibgo_jax.reports import Studied
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.stopping import ShouldStop
 from tibgo_jax.training import sizing
 from tibgo_jax.training.iteration import Program
 from tibgo_jax.training.replay import Replay
@@ -44,7 +45,7 @@ def read_games(folder: RunFolder, program: Program) -> Replay:
 
 
 def study(
-    program: Program, weights: Weights | None, games: Replay, should_stop: Callable[[], bool]
+    program: Program, weights: Weights | None, games: Replay, should_stop: ShouldStop
 ) -> Generator[Studied, None, Weights]:
     """`learner.study_updates` on `games`, with a fall of the learning rate of their own."""
     config = program.config.learner

@@ -46,7 +46,7 @@ class Run:
 
 
 def read_run(path: str | os.PathLike[str]) -> Run:
-    folder = RunFolder(Path(os.path.expanduser(path)))
+    folder = RunFolder.at(path)
     if (config := folder.config()) is None:
         reason = "is not a run, or has not begun to train" if os.path.exists(folder.path) else "does not exist"
         raise UserError(f"{folder.path} {reason}")

@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from pathlib import Path
 
 from tibgo_jax.arena.specs import BUILT_IN, PlayerSpec, SearchSpec, check_plays, parse_player, split_options
 from tibgo_jax.config import load_rules
@@ -73,7 +72,7 @@ def choose_rules(players: Sequence[PlayerSpec], rules: Rules | str | None, size:
 
 def _rungs(name: str, count: int) -> list[str]:
     source, _ = split_options(name)
-    folder = RunFolder(Path(source))
+    folder = RunFolder.at(source)
     saved = folder.model_iterations() if source not in BUILT_IN and folder.is_run() else []
     options = name.removeprefix(source)
     return [f"{folder.path}@{iteration}{options}" for iteration in spread(saved, count)] or [name]

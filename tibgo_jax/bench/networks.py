@@ -13,6 +13,7 @@ from jax.extend.core import jaxprs_in_params
 
 from tibgo_jax.assembly import network_for
 from tibgo_jax.bench.timing import Bench, Workload
+from tibgo_jax.hardware.accelerators import fastest_precision
 from tibgo_jax.hardware.config import HardwareConfig
 from tibgo_jax.hardware.devices import AXIS
 from tibgo_jax.networks.config import NetworkConfig
@@ -27,7 +28,7 @@ _REPEATS = 4  # in one run: self-play and learning also loop on the device, and 
 
 def as_trained(config: NetworkConfig, rules: Rules, platform: str) -> Network:
     """In the form and the precision that the shipped configs use on this platform."""
-    hardware = HardwareConfig(precision="float32" if platform == "cpu" else "bfloat16")
+    hardware = HardwareConfig.parse({"precision": fastest_precision(jax.local_devices()[0])})
     return network_for(config, rules, hardware, platform)
 
 

@@ -13,6 +13,7 @@ from tibgo_jax.networks.network import Network
 from tibgo_jax.search.config import SearchConfig
 
 Rows = Iterator[dict[str, Any]]
+_ACCELERATOR_SIZES = ["network.width=64", "search.simulations=16", "search.candidates=8", "selfplay.boards=2048"]
 
 
 def has_pgx() -> bool:
@@ -20,7 +21,7 @@ def has_pgx() -> bool:
 
 
 def _network(bench: Bench, name: str) -> Network:
-    config = load_config(name)
+    config = load_config(name).filled()
     return networks.as_trained(config.network, config.rules, bench.platform)
 
 
@@ -62,7 +63,7 @@ def _search(bench: Bench) -> Rows:
 
 def _selfplay(bench: Bench) -> Rows:
     boards, at_32 = bench.batch(64), SearchConfig(simulations=32)
-    cases = (("cpu", load_config("cpu").search, False), ("cpu", at_32, True), ("paper", at_32, True))
+    cases = (("cpu", load_config("cpu").filled().search, False), ("cpu", at_32, True), ("paper", at_32, True))
     for name, config, is_beside_pgx in cases:
         network = _network(bench, name)
         others = [dataclasses.replace(networks.inference(bench, network, boards), name="bare inference")]
@@ -73,8 +74,8 @@ def _selfplay(bench: Bench) -> Rows:
 
 
 def _sweep(bench: Bench) -> Rows:
-    config = load_config("cpu" if bench.platform == "cpu" else "gpu")
-    network = _network(bench, "cpu" if bench.platform == "cpu" else "gpu")
+    config = load_config("base", [] if bench.platform == "cpu" else _ACCELERATOR_SIZES).filled()
+    network = networks.as_trained(config.network, config.rules, bench.platform)
     ceiling = networks.matmul_ceiling(bench, network)
     for share in (0.25, 1, 3, 10):
         boards = bench.boards(int(share * config.selfplay.boards))

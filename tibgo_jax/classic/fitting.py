@@ -16,11 +16,13 @@ from tibgo_jax.errors import DivergedError, UserError
 from tibgo_jax.hardware import compiler, devices
 from tibgo_jax.networks.loading import transferred_weights
 from tibgo_jax.networks.network import Arrays, Network, Weights
-from tibgo_jax.reports import Finished, Fitted, Note, Report, reason_to_stop
+from tibgo_jax.reports import Finished, Fitted, Note, Report
 from tibgo_jax.runs.checkpoints import Checkpoints
+from tibgo_jax.runs.clock import Clock
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.runs.metrics import Metrics, MetricsLog
 from tibgo_jax.runs.models import Model, Table, provenance_of
+from tibgo_jax.stopping import ShouldStop, ending
 from tibgo_jax.training.learner import Learner
 
 
@@ -51,10 +53,10 @@ def network_and_weights(config: Config, model: Model | None) -> tuple[Network, W
 
 
 def run(
-    method: Method, config: Config, folder: RunFolder, began: float, should_stop: Callable[[], bool]
+    method: Method, config: Config, folder: RunFolder, began: float, should_stop: ShouldStop
 ) -> Generator[Report, None, None]:
     """Starts or resumes, on one device. `config.minutes` counts from `began`."""
-    deadline, device = began + 60 * (config.minutes or math.inf), devices.describe(devices.board_mesh(1))
+    device = devices.describe(devices.board_mesh(1))
     folder.check_accepts(config, method.command)
     with folder.locked():
         _check_resumes(method, config, folder)
@@ -63,7 +65,8 @@ def run(
         progress = checkpoints.restore(fresh, warnings.append) or fresh
         yield from map(Note, warnings)
         iteration, total = int(progress.iteration), config.iterations or math.inf
-        if reason := reason_to_stop(iteration >= total, should_stop(), is_late=False):
+        clock, has_total = Clock.resumed(config, began, folder.path, iteration), config.total_minutes is not None
+        if reason := ending(iteration >= total, clock.was_spent, should_stop(), False, has_total):
             yield Finished(folder.path, iteration, reason)
             return
         origins = {"method": method.command, "source": method.source, "checksum": f"{method.checksum:08x}"}
@@ -76,10 +79,12 @@ def run(
             started, iteration = time.monotonic(), iteration + 1
             progress, figures = iterate(progress, jax.random.fold_in(key, iteration), data)
             progress = progress.replace(iteration=progress.iteration + 1)
-            log.append(_metrics(iteration, jax.device_get(figures), time.monotonic() - started, log.last))
+            metrics = _metrics(iteration, jax.device_get(figures), time.monotonic() - started, log.last)
+            is_spent = clock.is_spent()
+            log.append(metrics | {"elapsed_seconds": clock.elapsed()})
             yield Fitted(log.last)
-            reason = reason_to_stop(iteration >= total, should_stop(), time.monotonic() >= deadline)
-            if reason or time.monotonic() - saved_at >= config.checkpoints.every_seconds:
+            reason = ending(iteration >= total, is_spent, should_stop(), clock.is_late(0), has_total)
+            if reason or time.monotonic() - saved_at >= checkpoints.interval(config.checkpoints.every_seconds):
                 model = _model(method, config, progress.learner.playing, log.last, device)
                 folder.add_model(iteration, model, config.checkpoints.keep_models)
                 checkpoints.save(iteration, progress)

@@ -55,7 +55,10 @@ def method(kind: str, config: Config, collection: Collection, source: str, start
         def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
             row_key, key = jax.random.split(key)
             examples = data.games.take(jax.random.choice(row_key, data.training_rows, (settings.batch_size,)))
-            return learning.descend(lambda weights: judge(weights, key, examples, True), learner, settings)
+            precision = config.hardware.precision
+            return learning.descend(
+                lambda weights: judge(weights, key, examples, True), learner, settings, None, precision
+            )
 
         learner, figures = lax.scan(update, progress.learner, jax.random.split(key, settings.updates))
         held_out, _ = judge(learner.playing, jax.random.key(0), data.games.take(data.held_out_rows), False)

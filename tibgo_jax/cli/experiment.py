@@ -13,7 +13,7 @@ from tibgo_jax.errors import UserError
 from tibgo_jax.experiments.config import find_experiment, read_experiment
 from tibgo_jax.experiments.plan import Trial, runs_of, trials_of
 from tibgo_jax.experiments.store import Store
-from tibgo_jax.runs.files import check_replaceable, write_atomically, writing
+from tibgo_jax.runs.files import check_replaceable, local_path, write_atomically, writing
 from tibgo_jax.views import tables, text
 
 
@@ -37,7 +37,7 @@ def command(
     """Train a grid of runs, play its matches, and write the results. The same command again goes on."""
     path = find_experiment(file)
     experiment, scale = read_experiment(path, scale)
-    trials, store = trials_of(experiment, path.parent), Store(folder.expanduser())
+    trials, store = trials_of(experiment, path.parent), Store(local_path(folder))
     if unknown := set(seeds or []) - set(experiment.seeds):
         raise UserError(f"{path} has no seed {min(unknown)}: it has {', '.join(map(str, experiment.seeds))}")
     chosen = [trial for trial in trials if not seeds or trial.seed in seeds]
@@ -48,7 +48,7 @@ def command(
 
     from tibgo_jax.experiments import results, runner
 
-    stem = (out or store.path).expanduser() / "-".join(filter(None, [path.stem, re.sub(r"[^\w.-]", "_", scale)]))
+    stem = local_path(out or store.path) / "-".join(filter(None, [path.stem, re.sub(r"[^\w.-]", "_", scale)]))
 
     markdown_file, csv_file, plot_file = files = [Path(f"{stem}.{suffix}") for suffix in ("md", "csv", "svg")]
     with writing(stem.parent):

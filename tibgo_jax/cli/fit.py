@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tibgo_jax import api
+from tibgo_jax import stopping
 from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, config_changes
 from tibgo_jax.config import SHIPPED, Config, load_config, with_overrides
 from tibgo_jax.errors import UserError
@@ -57,8 +57,9 @@ def fit(
     network = _network_of(start, overrides) if isinstance(start, Model) else settings.network
 
     from tibgo_jax.classic import records, supervised
-    from tibgo_jax.hardware import compiler
+    from tibgo_jax.hardware import accelerators, compiler
 
+    accelerators.require(settings.hardware.accelerator)
     compiler.use_cache()
     collection = records.read_collection(sources, _stated_rules(settings), needs_results=kind != Kind.patterns)
     for place, reason in collection.unusable:
@@ -68,7 +69,7 @@ def fit(
         f"moves. Held out: {collection.held_out:,}. Used under other rules, komi or starting stones: "
         f"{collection.under_other_rules:,}. Unusable: {len(collection.unusable):,}."
     )
-    settings = settings.replace(rules=collection.rules, network=network)
+    settings = settings.replace(rules=collection.rules, network=network).filled()
     source = ", ".join(map(str, filter(None, [*sources, init_from])))
     _run(supervised.method(kind.value, settings, collection, source, start), settings, folder, began)
 
@@ -88,18 +89,19 @@ def reinforce(
     start = read_model(find_model(model, settings.rules.size))
     search = settings.search.replace(score_share=0) if start.network.heads == "paper" else settings.search
     rules, network = _stated_rules(settings) or start.rules, _network_of(start, overrides)
-    settings = settings.replace(rules=rules, network=network, search=search)
+    settings = settings.replace(rules=rules, network=network, search=search).filled()
 
     from tibgo_jax.classic import reinforce
-    from tibgo_jax.hardware import compiler
+    from tibgo_jax.hardware import accelerators, compiler
 
+    accelerators.require(settings.hardware.accelerator)
     compiler.use_cache()
     _run(reinforce.method(settings, start, model), settings, folder, began)
 
 
 def _open(command: str, run_dir: Path | None, config: str | None, changes: list[str]) -> tuple[RunFolder, Config]:
     """The settings are the given config's, else those of the run that is resumed, else the command's usual ones."""
-    folder = RunFolder(Path(os.path.expanduser(run_dir or Path("runs", command.replace(" ", "-")))))
+    folder = RunFolder.at(run_dir or Path("runs", command.replace(" ", "-")))
     if folder.has_checkpoint() and (saved := folder.config()):
         folder.check_accepts(saved, command)
         if config is None:
@@ -121,7 +123,8 @@ def _run(method: "Method", config: Config, folder: RunFolder, began: float) -> N
     from tibgo_jax.classic import fitting
 
     with (
-        api.stop_on_signals() as should_stop,
+        stopping.on_signals() as should_stop,
         contextlib.closing(fitting.run(method, config, folder, began, should_stop)) as reports,
     ):
-        progress.show_training(reports)
+        reason = progress.show_training(reports)
+    raise typer.Exit(reason.exit_status)

@@ -36,8 +36,9 @@ def command(
     lines = (os.fsdecode(line) for line in os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False))
 
     from tibgo_jax.gtp.engine import Engine
-    from tibgo_jax.hardware import compiler
+    from tibgo_jax.hardware import accelerators, compiler
 
+    accelerators.share()
     compiler.use_cache()
     with contextlib.suppress(BrokenPipeError), protocol:
         serve(Engine(spec, chosen, seed).handlers, lines, protocol)

@@ -17,7 +17,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """List the networks with their parameters and FLOPs, by default at the paper's settings."""
-    settings, log = load_config(config), text.console(stderr=True)
+    settings, log = load_config(config).filled(), text.console(stderr=True)
 
     from tibgo_jax.bench import networks
     from tibgo_jax.bench.timing import Bench

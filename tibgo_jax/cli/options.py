@@ -10,12 +10,14 @@ import typer
 from tibgo_jax.config import MAX_SEED, load_rules
 from tibgo_jax.errors import UserError
 from tibgo_jax.rules.config import Rules
+from tibgo_jax.runs.files import local_path
 
 RulesName = Annotated[str | None, typer.Option("--rules", metavar="RULES", help="tibetan, chinese or a YAML file.")]
 Size = Annotated[int | None, typer.Option(help="The board's size, 5 to 19.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The random seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Minutes = Annotated[float | None, typer.Option(help="Stop after this long, compilation included.")]
+TotalMinutes = Annotated[float | None, typer.Option(help="Stop once all starts of the run add up to this long.")]
 Iterations = Annotated[int | None, typer.Option(help="Stop when the run has this many in all.")]
 RunSeed = Annotated[int | None, typer.Option(help="The random seed.")]
 Overrides = Annotated[
@@ -24,11 +26,16 @@ Overrides = Annotated[
 
 
 def config_changes(
-    minutes: float | None, iterations: int | None, seed: int | None, sets: list[str] | None
+    minutes: float | None,
+    iterations: int | None,
+    seed: int | None,
+    sets: list[str] | None,
+    total_minutes: float | None = None,
 ) -> list[str]:
-    """All as `--set` takes them. A limit given as a flag replaces both of the config's."""
-    no_limits = [] if minutes is None and iterations is None else ["minutes=null", "iterations=null"]
-    flags = {"minutes": minutes, "iterations": iterations, "seed": seed}
+    """All as `--set` takes them. A limit given as a flag replaces all of the config's."""
+    limits = {"minutes": minutes, "total_minutes": total_minutes, "iterations": iterations}
+    no_limits = [f"{key}=null" for key in limits if any(value is not None for value in limits.values())]
+    flags = limits | {"seed": seed}
     return [*no_limits, *(sets or []), *(f"{key}={value}" for key, value in flags.items() if value is not None)]
 
 
@@ -47,7 +54,7 @@ def check_writable(path: Path | None) -> None:
     """Before the work, so that its result is not lost to a mistyped path."""
     if path is None:
         return
-    if os.path.isdir(path):
+    if os.path.isdir(local_path(path)):
         raise UserError(f"cannot write {path}: it is a folder")
     if not os.path.isdir(path.parent):
         raise UserError(f"cannot write {path}: there is no folder {path.parent}")

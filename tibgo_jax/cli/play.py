@@ -43,11 +43,12 @@ def command(
         in_terminal.play(duel)
         return
 
-    from tibgo_jax.hardware import compiler
+    from tibgo_jax.hardware import accelerators, compiler
     from tibgo_jax.play import server
     from tibgo_jax.play.opponent import Opponent
     from tibgo_jax.play.service import Service
 
+    accelerators.share()
     compiler.use_cache()
     with server.listen(port) as listener:
         service = Service(Opponent.of(spec), chosen, colour, seed)

@@ -40,8 +40,10 @@ def _score_file(file: str, rules: Rules | None, size: int | None) -> Iterator[tu
     import numpy as np
 
     from tibgo_jax.formats import referee, sgf
+    from tibgo_jax.hardware import accelerators
     from tibgo_jax.views.boards import board_text, score_text
 
+    accelerators.share()
     records = list(sgf.read_each(Path(file), rules, size))
     for number, record in enumerate(records, 1):
         title = f"{file}, game {number}" if len(records) > 1 else file

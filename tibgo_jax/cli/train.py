@@ -8,10 +8,9 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax import api
-from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, config_changes
+from tibgo_jax import api, stopping
+from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, TotalMinutes, config_changes
 from tibgo_jax.config import load_config, shipped_files, with_overrides
-from tibgo_jax.errors import UserError
 from tibgo_jax.hardware.config import Cluster
 from tibgo_jax.launch import Launch, plan
 from tibgo_jax.runs.folder import RunFolder
@@ -28,6 +27,7 @@ def command(
     ] = None,
     run_dir: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/CONFIG.")] = None,
     minutes: Minutes = None,
+    total_minutes: TotalMinutes = None,
     iterations: Iterations = None,
     seed: RunSeed = None,
     overrides: Overrides = None,
@@ -50,20 +50,21 @@ def command(
     ] = False,
 ) -> None:
     """Train from self-play. The same command again resumes the run."""
-    began, changes = time.monotonic(), config_changes(minutes, iterations, seed, overrides)
+    began, changes = time.monotonic(), config_changes(minutes, iterations, seed, overrides, total_minutes)
     cluster = Cluster.parse({"coordinator": coordinator, "processes": processes, "process_id": process_id})
 
     def launch_of(name: str) -> Launch:
         return plan(load_config(name, changes), run_dir or Path("runs", Path(name).stem), init_from, learn_from)
 
     launch: Launch | None
-    if config is None and run_dir and (saved := RunFolder(run_dir.expanduser()).config()):
+    if config is None and run_dir and (saved := RunFolder.at(run_dir).config_to_go_on()):
         launch = plan(with_overrides(saved.model_dump(), changes), run_dir, init_from, learn_from)
     else:
         launch = launch_of(config) if config else None
-    cpu_shards = launch.config.hardware.devices if launch else _check_for_any_hardware(changes)
+    # Finding the hardware is slow, so first refuse what none of its configs could take.
+    cpu_shards = (launch.config if launch else load_config("base", changes)).hardware.devices
 
-    with contextlib.ExitStack() as stack:
+    with stopping.on_signals() as should_stop, contextlib.ExitStack() as stack:
         if coordinator or detect_cluster:
             from tibgo_jax.hardware.cluster import joined
 
@@ -72,15 +73,5 @@ def command(
             name = api.detect_hardware(cpu_shards)
             print(f"No config given: using '{name}', for the hardware found.")
             launch = launch_of(name)
-        api.run_launch(dataclasses.replace(launch, began=began, profile=profile))
-
-
-def _check_for_any_hardware(changes: list[str]) -> int | None:
-    """Finding the hardware is slow, so first refuse what no config could take. Returns `hardware.devices`."""
-    errors = []
-    for name in ("cpu", "gpu", "tpu"):
-        try:
-            return load_config(name, changes).hardware.devices
-        except UserError as error:
-            errors.append(error)
-    raise errors[0]
+        reason = api.show_launch(dataclasses.replace(launch, began=began, profile=profile), should_stop)
+    raise typer.Exit(reason.exit_status)

@@ -13,7 +13,7 @@ from tibgo_jax.config import Config, differences, find_config, load_config
 from tibgo_jax.errors import UserError
 from tibgo_jax.experiments.config import Changes, Experiment, Figure, Pairing, Side
 
-_NOT_LEARNED = ("minutes", "checkpoints.", "match.", "hardware.devices", "hardware.kernels")
+_NOT_LEARNED = ("minutes", "checkpoints.", "match.", "hardware.accelerator", "hardware.devices", "hardware.kernels")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,9 +97,10 @@ def _points(experiment: Experiment) -> Iterator[Changes]:
 
 def _run(experiment: Experiment, beside: Path, point: Changes, side: Side, seed: int) -> Run:
     def config(*layers: Changes) -> Config:
-        changes = [{"seed": seed}, experiment.set, point, *layers, {"minutes": None}]
+        changes = [{"seed": seed}, experiment.set, point, *layers, {"minutes": None, "total_minutes": None}]
         overrides = [f"{key}={json.dumps(value, default=str)}" for layer in changes for key, value in layer.items()]
-        found = load_config(find_config(experiment.config, beside).absolute(), overrides)
+        # Sizes that followed a timing would differ between the runs that are to be compared.
+        found = load_config(find_config(experiment.config, beside).absolute(), overrides).filled()
         if found.seed != seed:
             raise UserError("a run's seed comes from `seeds`, and cannot be set")
         if found.iterations is None:

@@ -12,6 +12,7 @@ from tibgo_jax.arena.specs import name_of
 from tibgo_jax.errors import DivergedError
 from tibgo_jax.experiments.plan import Run, Trial
 from tibgo_jax.experiments.store import Outcome, Store
+from tibgo_jax.stopping import Ending
 from tibgo_jax.views import text
 
 
@@ -41,7 +42,7 @@ def _train(run: Run, store: Store, deadline: float) -> bool:
     config = run.config.replace(minutes=None if math.isinf(seconds) else seconds / 60)
     source = name_of(store.folder(run.source).path) if run.source else None
     try:
-        if api.run_launch(launch.plan(config, store.folder(run).path, source), advises=False):
+        if api.run_launch(launch.plan(config, store.folder(run).path, source), advises=False) == Ending.INTERRUPTED:
             return False
     except DivergedError:
         store.mark_diverged(run)

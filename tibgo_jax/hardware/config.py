@@ -6,12 +6,14 @@ from typing import Literal, Self
 import pydantic
 from pydantic import Field
 
-from tibgo_jax.settings import Settings
+from tibgo_jax.settings import Auto, Settings
 
 
 class HardwareConfig(Settings):
     devices: int | None = Field(default=None, ge=1, le=65_536)  # None: every accelerator, or a shard a CPU core
-    precision: Literal["float32", "bfloat16"] = "float32"
+    # `auto` insists on an accelerator only where the machine has one, and `optional` never.
+    accelerator: Literal["auto", "gpu", "tpu", "optional"] = "auto"
+    precision: Auto[Literal["float32", "bfloat16", "float16"]] = "float32"
     kernels: Literal["auto", "batch_last", "plain"] = "auto"
 
     def uses_batch_last(self, platform: str) -> bool:

@@ -8,12 +8,15 @@ import numpy as np
 from jax.sharding import Mesh
 
 from tibgo_jax.errors import UserError
+from tibgo_jax.hardware import cgroups
 
 AXIS = "boards"
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may keep busy."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([seen, *cgroups.core_limits()])
 
 
 def split_cpu(devices: int | None = None) -> None:

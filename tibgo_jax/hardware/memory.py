@@ -2,14 +2,20 @@
 
 import contextlib
 import os
+import re
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
+import jax
 from jax.sharding import Mesh
 
-from tibgo_jax.errors import UserError
+from tibgo_jax.errors import OutOfMemoryError, UserError
+from tibgo_jax.hardware import cgroups, cluster
 from tibgo_jax.hardware.devices import platform_of
+
+_UNKNOWN = 2**32 - 1
+_EXHAUSTED = re.compile(r"RESOURCE_EXHAUSTED|out.of.memory|ALLOC_FAILED|bad_alloc", re.IGNORECASE)
 
 
 def needed(compiled: Any, mesh: Mesh) -> int:
@@ -29,21 +35,39 @@ def sharing(mesh: Mesh) -> int:
 
 
 def available(mesh: Mesh) -> int | None:
-    """Bytes, counted as in `needed`; None where the system does not say."""
+    """Bytes, counted as in `needed`; None where the system does not say. The least that any process has."""
+    megabytes = int(cluster.gather([(_own_limit(mesh) or _UNKNOWN << 20) >> 20]).min())
+    return None if megabytes == _UNKNOWN else megabytes << 20
+
+
+def _own_limit(mesh: Mesh) -> int | None:
     if platform_of(mesh) != "cpu":
         return (mesh.local_devices[0].memory_stats() or {}).get("bytes_limit")
     limits = []
     with contextlib.suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for container_limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(container_limit).read_text()))
-    return min(limits, default=None)
+    return min([*limits, *cgroups.memory_limits()], default=None)
 
 
-def require(needed: int, mesh: Mesh, what: str, advice: str) -> None:
+def require(needed: int, mesh: Mesh, what: str, advice: str, refusal: type[UserError] = UserError) -> None:
     if (has := available(mesh)) is not None and needed > has:
-        raise UserError(f"{what} needs {needed / 1e9:.1f} GB on a device that has {has / 1e9:.1f} GB. {advice}")
+        raise refusal(f"{what} needs {needed / 1e9:.1f} GB on a device that has {has / 1e9:.1f} GB. {advice}")
+
+
+@contextlib.contextmanager
+def named_exhaustion() -> Iterator[None]:
+    """Turns an allocation that failed, in the compiler or on the device, into an error that says what to do."""
+    try:
+        yield
+    except (MemoryError, jax.errors.JaxRuntimeError, ValueError) as error:
+        if isinstance(error, UserError) or not (isinstance(error, MemoryError) or _EXHAUSTED.search(str(error))):
+            raise
+        # Only one process may have seen it, so several cannot agree to try again.
+        refusal = OutOfMemoryError if jax.process_count() == 1 else UserError
+        raise refusal(
+            f"out of memory ({str(error).partition(chr(10))[0][:200] or 'on the host'}). End other programs that use "
+            "the device, or lower learner.batch_size, selfplay.boards or replay.moves_per_board"
+        ) from None
 
 
 def peak(mesh: Mesh) -> int | None:

@@ -25,11 +25,13 @@ class CapsuleLayer(nnx.Module):
         self.layout, self.inputs, self.rounds = make.layout, inputs, rounds
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        pin, bias = self.layout.pin, self.bias[...].astype(x.dtype)
+        dtype = jnp.float32 if x.dtype == jnp.float16 else x.dtype  # squared lengths leave float16's range
+        pin, bias = self.layout.pin, self.bias[...].astype(dtype)
         before, after = x.shape[: self.layout.channel], x.shape[self.layout.channel + 1 :]
         capsules = jnp.moveaxis(x.reshape(*before, self.inputs, -1, *after), len(before), 0)
         votes = pin(self.vote(capsules)).reshape(self.inputs, math.prod(before), *bias.shape, math.prod(after))
-        return pin(_squash(_route(pin(votes), bias[..., None], self.rounds, pin))).reshape(*before, -1, *after)
+        routed = _route(pin(votes).astype(dtype), bias[..., None], self.rounds, pin)
+        return pin(_squash(routed).astype(x.dtype)).reshape(*before, -1, *after)
 
 
 def _route(votes: jax.Array, bias: jax.Array, rounds: int, pin: Callable[[jax.Array], jax.Array]) -> jax.Array:

@@ -1,5 +1,6 @@
 """Settings of a network. The defaults are the paper's sizes. No JAX."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from tibgo_jax.errors import UserError, suggest
 from tibgo_jax.networks import plugins
-from tibgo_jax.settings import Settings
+from tibgo_jax.settings import AUTO, Auto, Settings
 
 OptionalPart = Literal["coordinate_attention", "squeeze_excitation", "gate", "capsules"]
 _GHOST = frozenset({"ghost_blocks", "gate", "squeeze_excitation"})
@@ -37,7 +38,7 @@ class NetworkConfig(Settings):
     name: str = "tinynet"
     planes: Literal["rules", "knowledge"] = "rules"
     heads: Literal["pooled", "paper"] = "pooled"
-    width: int = Field(default=72, ge=2, le=2048, multiple_of=2)
+    width: Auto[int] = Field(default=72, ge=2, le=2048, multiple_of=2)
     depth: int = Field(default=3, ge=1, le=64)
     capsules: CapsuleConfig = CapsuleConfig()
     without: tuple[OptionalPart, ...] = ()
@@ -45,6 +46,11 @@ class NetworkConfig(Settings):
     @property
     def parts(self) -> frozenset[str]:
         return ZOO.get(self.name, frozenset()) - set(self.without)
+
+    @property
+    def width_step(self) -> int:
+        """Every width is a multiple of this."""
+        return math.lcm(2, self.capsules.inputs, self.capsules.outputs) if "capsules" in self.parts else 2
 
     @pydantic.field_validator("name")
     @classmethod
@@ -65,7 +71,7 @@ class NetworkConfig(Settings):
     def _check_parts_fit(self) -> Self:
         if lacking := set(self.without) - ZOO.get(self.name, frozenset()):
             raise ValueError(f"{self.name} has no {min(lacking)} to be without")
-        for name in ("inputs", "outputs") if "capsules" in self.parts else ():
+        for name in ("inputs", "outputs") if "capsules" in self.parts and self.width != AUTO else ():
             if self.width % (count := getattr(self.capsules, name)):
                 raise ValueError(f"width {self.width} must be a multiple of capsules.{name}, which is {count}")
         return self

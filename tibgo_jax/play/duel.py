@@ -13,7 +13,7 @@ from tibgo_jax.arena.specs import name_of, parse_own_player
 from tibgo_jax.errors import UserError
 from tibgo_jax.formats import referee
 from tibgo_jax.formats.record import Record
-from tibgo_jax.hardware import compiler
+from tibgo_jax.hardware import accelerators, compiler
 from tibgo_jax.play.opponent import Opponent, choose
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_action, to_colour, to_vertex
@@ -37,6 +37,7 @@ class Duel:
         spec = parse_own_player(name_of(player), "play a person")
         chosen, self._opponent = choose_rules([spec], rules, None), Opponent.of(spec)
         self._person = chosen.first_colour if colour is None else to_colour(colour)
+        accelerators.share()
         compiler.use_cache()
         self._random = np.random.default_rng(seed)
         self._analyst = Analyst(self._opponent.spec, chosen, int(self._random.integers(2**31)))

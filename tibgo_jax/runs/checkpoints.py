@@ -14,8 +14,11 @@ from tibgo_jax.errors import UserError
 from tibgo_jax.hardware import cluster
 from tibgo_jax.runs.files import check_format, writing
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.settings import AUTO
 
 FORMAT_VERSION = 1
+_BYTES_A_SECOND = 0.5e6  # written, on average
+_LEAST_SECONDS, _MOST_SECONDS = 60, 1800
 Tree = TypeVar("Tree")
 
 
@@ -25,6 +28,8 @@ class Checkpoints:
     def __init__(self, folder: Path, keep: int) -> None:
         self._folder, self._keep = folder.resolve(), keep
         self._orbax = ocp.StandardCheckpointer()
+        self._newest_bytes = 0
+        self._unmeasured: Path | None = None
 
     def iterations(self) -> list[int]:
         return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdecimal())
@@ -36,11 +41,21 @@ class Checkpoints:
         metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays)}
         with writing(self._folder):
             self._orbax.save(self._path(iteration), arrays, custom_metadata=metadata)
+        self._unmeasured = self._path(iteration)
+
+    def interval(self, every_seconds: float) -> float:
+        """`checkpoints.every_seconds`. At `auto` a large checkpoint is rarer, as the folder may be on a network."""
+        if every_seconds != AUTO:
+            return every_seconds
+        return min(max(_LEAST_SECONDS, self._newest_bytes / _BYTES_A_SECOND), _MOST_SECONDS)
 
     def check(self) -> None:
-        """Raises the fault of a background save as soon as there is one."""
+        """Raises the fault of a background save as soon as there is one, and notes the size of a finished one."""
         with writing(self._folder):
             self._orbax.check_for_errors()
+            if self._unmeasured and self._unmeasured.is_dir():  # it has its name once it is whole
+                self._newest_bytes = sum(path.stat().st_size for path in self._unmeasured.rglob("*") if path.is_file())
+                self._unmeasured = None
 
     def wait(self) -> None:
         """Finishes the save in progress, and only then drops the oldest."""

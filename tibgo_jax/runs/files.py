@@ -13,6 +13,21 @@ from tibgo_jax.errors import UserError
 
 PARTIAL = ".partial"
 SIGNATURE = "Written by tibgo-jax"  # at the end of a report or a table
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):[/\\]+")  # `Path` drops one slash; a single letter is a Windows drive
+
+
+def local_path(given: str | os.PathLike[str]) -> Path:
+    """Refuses a URL, which would quietly become a local folder named for its scheme."""
+    text = os.fspath(given)
+    if url := _URL.match(text):
+        mount = (
+            "gcsfuse BUCKET FOLDER" if url[1].lower() == "gs" else "rclone mount REMOTE: FOLDER --vfs-cache-mode writes"
+        )
+        raise UserError(
+            f"{url[1]}://{text[url.end() :]} is a URL, and only paths will do. "
+            f"Mount the bucket, as with `{mount}`, and name a path in FOLDER."
+        )
+    return Path(os.path.expanduser(text))
 
 
 def write_atomically(path: Path, data: bytes) -> None:

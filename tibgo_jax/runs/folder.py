@@ -15,20 +15,23 @@ import filelock
 import yaml
 
 from tibgo_jax import __version__
-from tibgo_jax.config import Config, differences
+from tibgo_jax.config import USUAL_SIZES, Config, differences
 from tibgo_jax.errors import UserError
 from tibgo_jax.runs import models, pretrained
-from tibgo_jax.runs.files import PARTIAL, check_format, write_atomically, writing
-from tibgo_jax.settings import read_yaml
+from tibgo_jax.runs.files import PARTIAL, check_format, local_path, write_atomically, writing
+from tibgo_jax.settings import AUTO, read_yaml
 
 FORMAT_VERSION = 1
 SELF_PLAY = "train"  # a run's method is the command that trains it
+MODELS, RATED = "models", "rated"  # the folders of model files: one for each checkpoint, and one for each match
 MAY_CHANGE_ON_RESUME = (
     "minutes",
+    "total_minutes",
     "iterations",
     "checkpoints",
     "match",
     "hardware",
+    "learner.batch_size",
     "learner.learning_rate",
     "learner.warmup_updates",
     "learner.decay_updates",
@@ -51,6 +54,11 @@ _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "mctx", "chex", "orbax-checkpoin
 @dataclasses.dataclass(frozen=True)
 class RunFolder:
     path: Path
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> "RunFolder":
+        """For a path that a user gave."""
+        return cls(local_path(path))
 
     @property
     def checkpoints(self) -> Path:
@@ -89,6 +97,14 @@ class RunFolder:
         except UserError as error:
             raise UserError(f"{self._config}: {error}") from None
 
+    def config_to_go_on(self) -> Config | None:
+        """The run's settings for whatever hardware it meets next: what it chose itself is `auto` again."""
+        if (saved := self.config()) is None:
+            return None
+        chosen = {key: AUTO for key in self.manifest()["starts"][-1].get("chosen", []) if key in USUAL_SIZES}
+        is_bound = saved.hardware.accelerator in ("gpu", "tpu")
+        return saved.with_values(chosen | ({"hardware.accelerator": "auto"} if is_bound else {}))
+
     def method(self) -> str:
         return str((self.manifest().get("starts") or [{}])[-1].get("method", SELF_PLAY))
 
@@ -115,10 +131,12 @@ class RunFolder:
             refused = [
                 f"  {key}: the run has {before!r}, not {after!r}"
                 for key, before, after in differences(saved, config)
-                if key not in MAY_CHANGE_ON_RESUME and key.partition(".")[0] not in MAY_CHANGE_ON_RESUME
+                if after != AUTO and not {key, key.partition(".")[0]} & set(MAY_CHANGE_ON_RESUME)
             ]
             if refused:
-                advice = "Choose another --run-dir, or leave out the config to go on with the run's own."
+                advice = (
+                    f"Choose another --run-dir, or go on with the run's own: give --run-dir {self.path} and no config."
+                )
                 raise UserError("\n".join([f"{self.path} holds a run with other settings:", *refused, advice]))
 
     @contextlib.contextmanager
@@ -136,7 +154,7 @@ class RunFolder:
         finally:
             lock.release()
 
-    def record_start(self, config: Config, iteration: int, device: str, origins: Mapping[str, str | None]) -> None:
+    def record_start(self, config: Config, iteration: int, device: str, origins: Mapping[str, Any]) -> None:
         saved = self.config()
         if not self.is_run():
             # First of all, so that whenever this start is killed, the folder is known to be ours.
@@ -157,14 +175,12 @@ class RunFolder:
         write_atomically(self._config, text.encode())
         self._write_manifest([*self.manifest().get("starts", []), start])
 
-    def model_path(self, iteration: int) -> Path:
-        return self.path / "models" / f"{iteration:06d}{models.SUFFIX}"
+    def model_path(self, iteration: int, shelf: str = MODELS) -> Path:
+        return self.path / shelf / f"{iteration:06d}{models.SUFFIX}"
 
-    def model_iterations(self) -> list[int]:
-        paths = (self.path / "models").glob(f"*{models.SUFFIX}")
-        return sorted(
-            int(path.stem) for path in paths if path.stem.isdecimal() and path == self.model_path(int(path.stem))
-        )
+    def model_iterations(self, shelf: str = MODELS) -> list[int]:
+        paths = [path for path in (self.path / shelf).glob(f"*{models.SUFFIX}") if path.stem.isdecimal()]
+        return sorted(int(path.stem) for path in paths if path == self.model_path(int(path.stem), shelf))
 
     def add_model(self, iteration: int, model: models.Model | models.Table, keep: int) -> None:
         path = self.model_path(iteration)
@@ -176,12 +192,26 @@ class RunFolder:
             for surplus in set(saved) - set(spread(saved, keep)):
                 self.model_path(surplus).unlink()
 
+    def add_rated(self, iteration: int, model: models.Model) -> None:
+        path = self.model_path(iteration, RATED)
+        with writing(path):
+            path.parent.mkdir(exist_ok=True)
+            models.write_model(path, model)
+
+    def thin_rated(self, keep: int) -> None:
+        """Leaves `keep` that every checkpoint can go on with, and all later ones."""
+        oldest = min((int(path.name) for path in self.checkpoints.glob("*") if path.name.isdecimal()), default=0)
+        with writing(self.path):
+            for surplus in [each for each in self.model_iterations(RATED) if each <= oldest][:-keep]:
+                self.model_path(surplus, RATED).unlink()
+
     def drop_models_after(self, iteration: int) -> None:
         """Those that ran ahead of the checkpoint from which the run goes on. It will make them again."""
         with writing(self.path):
-            for later in self.model_iterations():
-                if later > iteration:
-                    self.model_path(later).unlink()
+            for shelf in (MODELS, RATED):
+                for later in self.model_iterations(shelf):
+                    if later > iteration:
+                        self.model_path(later, shelf).unlink()
 
     def has_checkpoint(self) -> bool:
         return any(path.name.isdecimal() for path in self.checkpoints.glob("*"))
@@ -208,7 +238,7 @@ def find_model(name: str, size: int | None = None) -> Path:
         return pretrained.path_for(size)
     if name in models.TABLE_KINDS:
         return pretrained.FOLDER / f"{name}{models.SUFFIX}"
-    path, iteration = Path(os.path.expanduser(name)), None
+    path, iteration = local_path(name), None
     if os.path.isfile(path):
         return path
     stem, _, suffix = str(path).rpartition("@")

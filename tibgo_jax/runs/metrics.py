@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tibgo_jax.errors import UserError
-from tibgo_jax.runs.files import write_atomically, writing
+from tibgo_jax.runs.files import local_path, write_atomically, writing
 
 Metrics = dict[str, Any]
 _FILE = "metrics.jsonl"
@@ -21,7 +21,7 @@ def metrics_so_far(run_dir: Path) -> list[Metrics]:
 
 def read_metrics(run_dir: str | os.PathLike[str]) -> list[Metrics]:
     """A run's metrics, one dict an iteration. A line that is still being written is left out."""
-    path = Path(run_dir) / _FILE
+    path = local_path(run_dir) / _FILE
     try:
         lines = path.read_bytes().splitlines()
     except OSError as error:

@@ -16,7 +16,7 @@ from tibgo_jax.errors import UserError
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs.files import check_format, write_atomically
-from tibgo_jax.settings import Settings
+from tibgo_jax.settings import AUTO, Settings
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
@@ -96,7 +96,9 @@ def read_model_or_table(path: Path) -> Model | Table:
     try:
         if kind:
             return Table(kind, Rules.parse(rules), params, provenance)
-        return Model(Rules.parse(rules), NetworkConfig.parse(network), params, batch_stats, provenance)
+        if (shape := NetworkConfig.parse(network)).width == AUTO:
+            raise UserError("it states no width")
+        return Model(Rules.parse(rules), shape, params, batch_stats, provenance)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 

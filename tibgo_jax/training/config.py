@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from tibgo_jax.settings import Settings
+from tibgo_jax.settings import Auto, Settings
 
 _INT32 = 2**31 - 1
 
 
 class SelfPlayConfig(Settings):
-    boards: int = Field(default=128, ge=1, le=_INT32)
-    moves: int = Field(default=32, ge=1, le=_INT32)  # on every board, each iteration
+    boards: Auto[int] = Field(default=128, ge=1, le=_INT32)
+    moves: Auto[int] = Field(default=32, ge=1, le=_INT32)  # on every board, each iteration
     keep_eyes: bool = True
     settle_borders: bool = True
     earliest_pass: float = Field(default=0.5, ge=0, le=2)  # in moves, as a share of the board's points
@@ -22,19 +22,19 @@ class SelfPlayConfig(Settings):
 
 
 class ReplayConfig(Settings):
-    moves_per_board: int = Field(default=512, ge=1, le=_INT32)
+    moves_per_board: Auto[int] = Field(default=512, ge=1, le=_INT32)
     warmup_per_board: int = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
     window_share: float = Field(default=1, gt=0, le=1)  # only this newest share of all positions so far is drawn
     value_lambda: float = Field(default=1, ge=0, le=1)  # 1: the value target is the result alone
 
 
 class LearnerConfig(Settings):
-    batch_size: int = Field(default=128, ge=1, le=_INT32)
-    updates: int = Field(default=64, ge=1, le=_INT32)  # each iteration
+    batch_size: Auto[int] = Field(default=128, ge=1, le=_INT32)
+    updates: Auto[int] = Field(default=64, ge=1, le=_INT32)  # each iteration
     optimizer: Literal["adamw", "muon"] = "adamw"
-    learning_rate: float = Field(default=1e-3, gt=0)
+    learning_rate: Auto[float] = Field(default=1e-3, gt=0)
     warmup_updates: int = Field(default=0, ge=0, le=_INT32)
-    decay_updates: int | None = Field(default=None, ge=1, le=_INT32)  # None: the rate stays constant
+    decay_updates: Auto[int | None] = Field(default=None, ge=1, le=_INT32)  # None: the rate stays constant
     final_rate_share: float = Field(default=0.1, ge=0, le=1)
     weight_decay: float = Field(default=1e-4, ge=0)
     adam_epsilon: float = Field(default=1e-8, gt=0)

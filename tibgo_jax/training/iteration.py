@@ -24,6 +24,7 @@ from tibgo_jax.training import learner as learning
 from tibgo_jax.training import replay as replays
 from tibgo_jax.training.learner import Learner
 from tibgo_jax.training.measures import Measures
+from tibgo_jax.training.optimizers import schedule
 from tibgo_jax.training.replay import Replay
 from tibgo_jax.training.selfplay import SelfPlay, Tally
 
@@ -50,6 +51,9 @@ class Program:
     config: Config
     mesh: Mesh
     platform: str
+
+    def __post_init__(self) -> None:
+        assert not self.config.open_keys, f"still to be chosen: {self.config.open_keys}"
 
     @property
     def game(self) -> Game:
@@ -119,13 +123,17 @@ class Program:
     def _iterate_shard(self, state: TrainState) -> tuple[TrainState, Measures]:
         key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.iteration)
         play_key, learn_key = jax.random.split(jax.random.fold_in(key, lax.axis_index(AXIS)))
-        played = self._play(play_key, state)
-        learner, losses = self._learn(learn_key, state.learner, played.replay)
+        with jax.named_scope("selfplay"):  # profiles and compiled programs show these names
+            played = self._play(play_key, state)
+        with jax.named_scope("learning"):
+            learner, losses = self._learn(learn_key, state.learner, played.replay)
         is_finite = jnp.isfinite(ravel_pytree((learner, losses))[0]).all()
         tally, positions = lax.psum((played.tally, played.replay.ready.sum()), AXIS)
+        updates = (state.iteration + 1) * self.config.learner.updates
+        rate = jnp.float32(schedule(self.config.learner)(updates - 1))
         return (
             TrainState(state.iteration + 1, state.key, learner, played.states, played.replay),
-            Measures(tally, losses, positions, is_finite),
+            Measures(tally, losses, rate, updates, positions, is_finite),
         )
 
     def _play(self, key: jax.Array, state: TrainState) -> SelfPlay:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import optax
 from flax import struct
 from jax import lax
@@ -15,6 +16,7 @@ from tibgo_jax.training.losses import losses
 from tibgo_jax.training.optimizers import optimizer, pack
 
 Loss = Callable[[Weights], tuple[Arrays, Arrays]]  # gives figures with "loss" among them, and new batch statistics
+_LOSS_SCALE, _SCALE_STEP = 2.0**12, 2.0**4
 
 
 class Learner(struct.PyTreeNode):
@@ -42,31 +44,50 @@ def network_loss(network: Network, batch: Batch, config: LearnerConfig, mesh_axi
 
 
 def gradient(
-    loss: Loss, weights: Weights, config: LearnerConfig, mesh_axis: str | None = None
+    loss: Loss, weights: Weights, config: LearnerConfig, mesh_axis: str | None = None, precision: str = "float32"
 ) -> tuple[Any, Arrays, Arrays]:
     """The packed gradient, the new batch statistics and the figures, for the batch of the whole mesh."""
 
-    def total(params: Arrays) -> tuple[jax.Array, tuple[Arrays, Arrays]]:
-        figures, batch_stats = loss(weights.replace(params=params))
-        return figures["loss"], (figures, batch_stats)
+    def at_scale(scale: jax.Array | float) -> tuple[Any, Arrays, Arrays]:
+        def total(params: Arrays) -> tuple[jax.Array, tuple[Arrays, Arrays]]:
+            figures, batch_stats = loss(weights.replace(params=params))
+            return scale * figures["loss"], (figures, batch_stats)
 
-    grads, (figures, batch_stats) = jax.grad(total, has_aux=True)(weights.params)
-    packed = pack(grads, config)[0]
-    if mesh_axis:
-        packed, figures = lax.pmean((packed, figures), mesh_axis)
-    return packed, batch_stats, figures
+        grads, (figures, batch_stats) = jax.grad(total, has_aux=True)(weights.params)
+        packed = jax.tree.map(lambda part: part / scale, pack(grads, config)[0])
+        if mesh_axis:
+            packed, figures = lax.pmean((packed, figures), mesh_axis)
+        return packed, batch_stats, figures | {"gradient_norm": optax.tree.norm(packed)}
+
+    return _at_largest_scale(at_scale) if precision == "float16" else at_scale(1.0)
+
+
+def _at_largest_scale(at_scale: Callable[[jax.Array], tuple[Any, Arrays, Arrays]]) -> tuple[Any, Arrays, Arrays]:
+    """float16 flushes small gradients to zero unless the loss is scaled up, and overflows if that goes too far.
+
+    An overflow is tried again at a smaller scale. So no update is skipped, and no scale needs saving.
+    """
+
+    def has_overflowed(now: Any) -> jax.Array:
+        scale, (_, _, figures) = now
+        return ~jnp.isfinite(figures["gradient_norm"]) & (scale >= 1 / _SCALE_STEP)
+
+    first = jnp.float32(_LOSS_SCALE)
+    # Starting from an overflow keeps the network in the program once.
+    untried = jax.tree.map(lambda a: jnp.full(a.shape, jnp.inf, a.dtype), jax.eval_shape(at_scale, first))
+    return lax.while_loop(has_overflowed, lambda now: (now[0] / _SCALE_STEP, at_scale(now[0])), (first, untried))[1]
 
 
 def update(
     network: Network, learner: Learner, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None
 ) -> tuple[Learner, Arrays]:
-    return descend(network_loss(network, batch, config, mesh_axis), learner, config, mesh_axis)
+    return descend(network_loss(network, batch, config, mesh_axis), learner, config, mesh_axis, network.precision)
 
 
 def descend(
-    loss: Loss, learner: Learner, config: LearnerConfig, mesh_axis: str | None = None
+    loss: Loss, learner: Learner, config: LearnerConfig, mesh_axis: str | None = None, precision: str = "float32"
 ) -> tuple[Learner, Arrays]:
-    grads, batch_stats, figures = gradient(loss, learner.weights, config, mesh_axis)
+    grads, batch_stats, figures = gradient(loss, learner.weights, config, mesh_axis, precision)
     params, unpack = pack(learner.weights.params, config)
     changes, optimizer_state = optimizer(config).update(grads, learner.optimizer, params)
     weights = Weights(unpack(optax.apply_updates(params, changes)), batch_stats)

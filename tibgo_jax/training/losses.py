@@ -11,7 +11,7 @@ from tibgo_jax.training.examples import Batch
 
 
 def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[str, jax.Array]:
-    """Each head's mean loss, and under "loss" their weighted sum."""
+    """Each head's mean loss, under "loss" their weighted sum, and the policy's entropy in nats."""
     logits = jnp.where(batch.legal, prediction.logits, MASKED)
     terms = {
         "policy_loss": (1.0, optax.softmax_cross_entropy(logits, batch.policy)),
@@ -27,4 +27,6 @@ def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[
             optax.sigmoid_binary_cross_entropy(prediction.ownership, owned),
         )
     means = {name: jnp.mean(values) for name, (_, values) in terms.items()}
-    return {"loss": jnp.asarray(sum(weight * means[name] for name, (weight, _) in terms.items())), **means}
+    total = jnp.asarray(sum(weight * means[name] for name, (weight, _) in terms.items()))
+    entropy = optax.softmax_cross_entropy(logits, jax.nn.softmax(logits)).mean()
+    return {"loss": total, **means, "policy_entropy": entropy}

@@ -13,7 +13,9 @@ class Measures(struct.PyTreeNode):
     """Over all devices."""
 
     tally: Tally
-    losses: Arrays  # each float32[], the mean over the updates
+    losses: Arrays  # each float32[], the mean over the updates; with the gradient's norm and the policy's entropy
+    learning_rate: jax.Array  # float32[]: of the last update
+    updates: jax.Array  # int32[]: of the whole run
     replay_positions: jax.Array  # int32[]
     is_finite: jax.Array  # bool[]: the losses, weights and optimizer hold numbers only
 
@@ -29,6 +31,8 @@ def metrics_of(measures: Measures, iteration: int, seconds: float, last: dict[st
     return {
         "iteration": iteration,
         **{name: float(value) for name, value in measures.losses.items()},
+        "learning_rate": float(measures.learning_rate),
+        "updates": int(measures.updates),
         "games": last.get("games", 0) + tally.games,
         "positions": last.get("positions", 0) + tally.positions,
         "seconds": round(last.get("seconds", 0) + seconds, 3),

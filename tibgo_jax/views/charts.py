@@ -84,8 +84,6 @@ def panels(histories: Histories, titles: Mapping[str, str], columns: int) -> byt
         for place, key in enumerate(keys, 1):
             axes = figure.add_subplot(lines, columns, place, title=titles[key])
             _plot(axes, histories, key)
-            if key == "match_score":
-                _as_share(axes)
         figure.supxlabel(_MINUTES, fontsize=10)
         return to_svg(figure)
 

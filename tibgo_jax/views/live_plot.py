@@ -13,7 +13,7 @@ _PANELS = {
     "policy_loss": "Policy loss",
     "value_loss": "Value loss",
     "game_length": "Game length",
-    "match_score": "Match score",
+    "elo": "Elo",
 }
 
 

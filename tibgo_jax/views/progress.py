@@ -8,13 +8,24 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from tibgo_jax.arena.specs import name_of
-from tibgo_jax.reports import Compiled, Finished, Fitted, Iterated, Note, Report, Started, Studied
+from tibgo_jax.config import as_text
+from tibgo_jax.reports import Compiled, Finished, Fitted, Iterated, Note, Report, Sized, Started, Studied
+from tibgo_jax.stopping import Ending
+from tibgo_jax.training import recipe
 from tibgo_jax.views import text
 
-_ENDINGS = {"complete": "The run is complete", "time": "Time is up", "interrupted": "Interrupted"}
+_ENDINGS = {  # what happened, and how to train on
+    Ending.COMPLETE: ("The run is complete", "a larger --iterations"),
+    Ending.SPENT: ("The run's time is spent", "a larger --total-minutes"),
+    Ending.TIME: ("Time is up", "the same command"),
+    Ending.PAUSED: ("Time is up for this start", "the same command"),
+    Ending.INTERRUPTED: ("Interrupted", "the same command"),
+    Ending.PREEMPTED: ("Stopped by a signal", "the same command"),
+}
 
 
-def show_training(reports: Iterable[Report], *, advises: bool = True) -> None:
+def show_training(reports: Iterable[Report], *, advises: bool = True) -> Ending:
+    """Returns why the run stopped."""
     out = text.console()
     is_live = out.is_terminal and not out.is_jupyter
 
@@ -25,6 +36,8 @@ def show_training(reports: Iterable[Report], *, advises: bool = True) -> None:
     try:
         for report in reports:
             match report:
+                case Sized():
+                    say(_choices(report))
                 case Started():
                     say(_opening(report))
                     if out.is_jupyter:
@@ -58,8 +71,23 @@ def show_training(reports: Iterable[Report], *, advises: bool = True) -> None:
                     if plot:
                         plot.draw()
                     say(_closing(report, advises))
+                    reason = report.reason
     finally:
         live.stop()
+    return reason
+
+
+def _choices(report: Sized) -> str:
+    machine, config = report.machine, report.config
+    expected = recipe.forecast(config, machine)
+    return "\n".join(
+        [
+            f"A device has {machine.memory / 1e9:.1f} GB for the run, and makes {machine.speed:,.0f} evaluations a "
+            f"second at width {machine.width}. Chosen for about {expected.games:,.0f} games and "
+            f"{expected.updates:,.0f} updates:",
+            *(f"  {key}={as_text(config.value_at(key))}" for key in report.keys),
+        ]
+    )
 
 
 def _opening(report: Started) -> str:
@@ -107,14 +135,17 @@ def _panel(report: Iterated) -> Table:
 def _match_line(report: Iterated) -> str:
     row = report.metrics
     score = text.score_with_interval(row["match_score"], row["match_interval"])
-    return f"Iteration {row['iteration']} against {row['match_opponent']}: {score}"
+    line = f"Iteration {row['iteration']} against {row['match_opponent']}: {score}"
+    if row["elo"] is None or row["opponent_elo"] is None:
+        return line
+    return f"{line}. Elo {row['elo']:.0f} ± {row['elo_error']:.0f}, and the opponent's {row['opponent_elo']:.0f}"
 
 
 def _closing(report: Finished, advises: bool) -> str:
     if not report.iteration:
         return "Interrupted before the first iteration."
-    saved = f"{_ENDINGS[report.reason]}. Iteration {report.iteration} is saved in {report.run_dir}"
+    event, more = _ENDINGS[report.reason]
+    saved = f"{event}. Iteration {report.iteration} is saved in {report.run_dir}"
     if not advises:
         return f"{saved}."
-    more = "a larger --iterations trains on" if report.reason == "complete" else "the same command trains on"
-    return f"{saved}; {more}.\nNext: {text.command('eval', name_of(report.run_dir), 'random')}"
+    return f"{saved}; {more} trains on.\nNext: {text.command('eval', name_of(report.run_dir), 'pretrained')}"

@@ -11,6 +11,12 @@ from tibgo_jax.survey import Run
 from tibgo_jax.views import cards, charts, svg
 
 _LOSSES = {"policy_loss": "Policy", "value_loss": "Value", "ownership_loss": "Ownership", "score_loss": "Score"}
+_LEARNER = {
+    "learning_rate": "Learning rate",
+    "gradient_norm": "Gradient norm",
+    "policy_entropy": "Entropy",
+    "elo": "Elo",
+}
 _CURVES = [  # title, note, metrics, the axis's label, and whether that is a share
     ("Game length", "Of the self-play games.", {"game_length": ""}, "Moves", False),
     ("Colour balance", "Who wins in self-play.", {"black_wins": "Black", "white_wins": "White"}, "Games won", True),
@@ -43,6 +49,9 @@ def report_html(runs: Sequence[Run], method: str) -> str:
     """`method` says how the ratings were played."""
     histories = [run.metrics for run in runs]
     pictures = [("Losses", "The mean over each iteration's updates.", charts.panels(histories, _LOSSES, columns=2))]
+    if any(_LEARNER.keys() & row.keys() for rows in histories for row in rows[-1:]):
+        note = "The entropy is the policy's, in nats. Elo is from the run's own matches, whose first is 0."
+        pictures.append(("The learner", note, charts.panels(histories, _LEARNER, columns=2)))
     pictures += [
         (title, note, charts.curve(histories, keys, label, is_share=is_share))
         for title, note, keys, label, is_share in _CURVES

@@ -1,0 +1,43 @@
+# The recipe: every method that pays (docs/methods.md), at sizes that a run chooses for its machine and its time
+# (docs/sizing.md). It runs on any hardware, and the other configs extend it.
+minutes: 60
+
+network:
+  planes: knowledge
+  width: auto
+  depth: 2
+  capsules: {inputs: 2, hidden: 2, hidden_length: 8, outputs: 2}
+
+search:
+  simulations: auto
+  candidates: auto
+  value_scale: 2
+  rescale_values: false
+  score_share: 0.25
+
+selfplay:
+  boards: auto
+  moves: auto
+  opening_moves: 6
+  settled_doubt: 0.15
+
+replay:
+  moves_per_board: auto
+  window_share: 0.5
+  value_lambda: 0.9
+
+learner:
+  optimizer: muon
+  batch_size: auto
+  updates: auto
+  learning_rate: auto
+  warmup_updates: 50
+  decay_updates: auto
+  final_rate_share: 0.25
+  averaged_updates: 64
+
+hardware:
+  precision: auto
+
+match:
+  games: auto

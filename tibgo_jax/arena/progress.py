@@ -1,0 +1,106 @@
+"""Rating a run as it trains: rounds of matches against a fixed opponent and its own earlier selves."""
+
+import collections
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+
+from jax.sharding import Mesh
+
+from tibgo_jax.arena import ratings, results
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.players import NetworkSearcher, Player, SearchPlayer
+from tibgo_jax.arena.results import Match
+from tibgo_jax.arena.specs import PlayerSpec
+from tibgo_jax.arena.tournament import load_player, run_match
+from tibgo_jax.config import Config
+from tibgo_jax.game import Game
+from tibgo_jax.networks.network import Network, Weights
+from tibgo_jax.runs.metrics import Metrics
+from tibgo_jax.search.config import SearchConfig
+
+ROUNDS_BACK = (1, 4)  # the selves that a round plays. The second keeps errors from adding up link by link.
+_FITTED_ROUNDS = 32  # the newest; they hang from the rating that the first of them was given
+_TIME_SHARE = 0.04
+_LEAST_GAP = 1 / 20  # between rounds, as a share of the run's time so far
+
+
+@dataclasses.dataclass
+class Pace:
+    """When the next round is due, so that all the rounds of one start take their share of its time."""
+
+    setup: float  # seconds that the first round takes, mostly to compile: a guess until it is played
+    round: float = 0  # of the latest after it
+    spent: float = 0  # on those
+    played_at: float | None = None
+
+    def is_due(self, now: float, left: float, trained: float) -> bool:
+        """Seconds into this start, left of it (0 after its last iteration), and of training in all starts."""
+        allowed = _TIME_SHARE * (now + left) - self.setup
+        if self.played_at is None:
+            return allowed > 0 and trained >= self.setup
+        if not left:
+            return self.spent + self.round <= allowed + _TIME_SHARE * now / 5
+        share = _TIME_SHARE if math.isinf(left) else allowed / (now + left)
+        has_time = self.spent + 2 * self.round <= share * now  # one is kept back for the end
+        return has_time and now - self.played_at >= max(_LEAST_GAP * trained, self.setup)
+
+    def note(self, began: float, ended: float) -> None:
+        if self.played_at is None:
+            self.setup = ended - began
+        else:
+            self.round = ended - began
+            self.spent += self.round
+        self.played_at = ended
+
+
+def play_round(
+    config: Config, network: Network, weights: Weights, opponent: PlayerSpec, selves: Mapping[int, Weights], mesh: Mesh
+) -> Metrics:
+    """`selves` are by iteration. The openings are always the same, so that scores compare across a run."""
+    game = Game(config.rules, config.network.planes)
+    searcher = NetworkSearcher(game, network, SearchConfig(simulations=config.match.simulations))
+    options = MatchOptions(games=config.match.games, seed=config.seed)
+    rivals: dict[int | str, Player] = {opponent.name: load_player(opponent, game, mesh)}
+    rivals |= {iteration: SearchPlayer(f"@{iteration}", searcher, old, mesh) for iteration, old in selves.items()}
+    trainee = SearchPlayer("this run", searcher, weights, mesh)
+    matches = {
+        name: run_match(game, (trainee, rival), options, mesh, number)
+        for number, (name, rival) in enumerate(rivals.items())
+    }
+    return {
+        "match_opponent": opponent.name,
+        "match_score": matches[opponent.name].score,
+        "match_interval": list(matches[opponent.name].interval),
+        "match_pairs": [{"against": name, "pairs": _counted(match, game)} for name, match in matches.items()],
+    }
+
+
+def rate(rounds: Sequence[Metrics]) -> Metrics:
+    """The last round's Elo, and its opponent's, from a fit to the games of all. The first round is rated 0."""
+    rounds = rounds[-_FITTED_ROUNDS:]
+    places: dict[int | str, int] = collections.defaultdict(lambda: len(places))
+    anchor = places[rounds[0]["iteration"]]
+    pairs = []
+    for row in rounds:
+        for match in row["match_pairs"]:
+            own, rival = places[row["iteration"]], places[match["against"]]
+            for as_first, as_second, count in match["pairs"]:
+                pairs += count * [[ratings.Outcome(own, rival, as_first), ratings.Outcome(rival, own, 1 - as_second)]]
+    fit = ratings.fit(pairs, len(places), anchor)
+    base, base_error = rounds[0].get("elo") or 0, rounds[0].get("elo_error") or 0
+    own = places[rounds[-1]["iteration"]]
+    elo, error, theirs = fit.elo[own], fit.errors[own], fit.elo[places[rounds[-1]["match_opponent"]]]
+    return {
+        "elo": None if elo is None else round(base + elo, 1),
+        "elo_error": None if error is None else round(math.hypot(base_error, error), 1),
+        "opponent_elo": None if theirs is None else round(base + theirs, 1),
+    }
+
+
+def _counted(match: Match, game: Game) -> list[list[float]]:
+    """[the score when moving first, when moving second, how many distinct pairs ended so]."""
+    whole = [pair for pair in results.distinct(match.pairs) if len(pair) == 2]
+    in_order = (sorted(pair, key=lambda played: played.colour != game.rules.first_colour) for pair in whole)
+    counts = collections.Counter((first.score, second.score) for first, second in in_order)
+    return [[*scores, count] for scores, count in sorted(counts.items())]
