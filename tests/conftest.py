@@ -27,10 +27,11 @@ def xla_knows(flag):
     return subprocess.run(probe, env=environment, capture_output=True).returncode == 0
 
 
-# The tests spend most of their time compiling. No optimization halves it, and so does XLA's older code generator.
-OLDER_GENERATOR = "--xla_cpu_use_fusion_emitters=false"
-HAS_OLDER_GENERATOR = xla_knows(OLDER_GENERATOR)
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0" + (f" {OLDER_GENERATOR}" if HAS_OLDER_GENERATOR else "")
+# The tests spend most of their time compiling. No optimization halves it, and XLA's older code generator saves more.
+# The switch for the newer one has one name in JAX 0.10, and another in 0.12.
+SWITCHES = ("xla_cpu_use_fusion_emitters", "xla_cpu_use_new_xtile_lowering")
+NEWER_GENERATOR = [name for name in SWITCHES if xla_knows(f"--{name}=false")]
+os.environ["XLA_FLAGS"] = " ".join(["--xla_backend_optimization_level=0", *(f"--{n}=false" for n in NEWER_GENERATOR)])
 # Child processes get the same devices, so that they share compiled programs and repeat our arithmetic.
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
 jax.config.update("jax_platforms", "cpu")
@@ -41,8 +42,7 @@ settings.load_profile("seeded")
 
 def run_as_shipped(function, *arguments, **options):
     """With our compiler options and the code generator that users get, for tests of the generated code itself."""
-    if HAS_OLDER_GENERATOR:
-        options["xla_cpu_use_fusion_emitters"] = True
+    options |= dict.fromkeys(NEWER_GENERATOR, True)
     return compiler.jit(function, "cpu").lower(*arguments).compile(options)(*arguments)
 
 

@@ -60,9 +60,10 @@ def test_the_seed_decides_the_games():
 
 
 def test_rollouts_beat_random_and_a_sequential_test_stops_early():
-    tournament = evaluate("random", "rollouts,sims=40", games=400, sprt=100, rules=SMALL, quiet=True)
-    match = tournament.matches[0]
-    assert match.verdict == -1 and match.interval[1] < 0.5 and tournament.ratings.elo[1] > 100
+    whole = evaluate("random", "rollouts,sims=40", games=64, rules=SMALL, quiet=True)
+    assert whole.matches[0].interval[1] < 0.5 and whole.ratings.elo[1] > 100
+    match = evaluate("random", "rollouts,sims=40", games=64, sprt=100, rules=SMALL, quiet=True).matches[0]
+    assert match.verdict == -1
     assert [game.number for game in match.games] == list(range(len(match.games))) and len(match.games) < 60
 
 

@@ -13,7 +13,7 @@ from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.views import charts
 
-CHARTS = ["Elo", "Losses", "Game length", "Colour balance", "Speed"]
+CHARTS = ["Elo", "Losses", "The learner", "Game length", "Colour balance", "Speed"]
 
 
 def pictures(page):
@@ -41,7 +41,7 @@ def test_a_run_that_has_only_begun_gets_a_page(tibgo, run_copy, tmp_path):
     (run_copy / "metrics.jsonl").unlink()
     assert tibgo("report", run_copy, "--out", tmp_path / "out.html").status == 0
     page = (tmp_path / "out.html").read_text("utf-8")
-    assert list(pictures(page)) == CHARTS[1:] and "No model has been saved yet" in page
+    assert list(pictures(page)) == ["Losses", *CHARTS[3:]] and "No model has been saved yet" in page
     assert tibgo("report", run_copy, "--out", tmp_path / "out.html").status == 0
     refused = tibgo("report", run_copy, "--out", run_copy / "config.yaml")
     assert refused.status == 2 and "did not write it" in refused.err

@@ -21,7 +21,8 @@ EXHAUSTED = jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while 
 
 
 def test_the_default_recipe_trains_with_the_code_generator_that_users_get(tmp_path):
-    shrunk = ["rules.size=5", "network.width=8", "match.every=4", "match.games=4", "hardware.devices=2"]
+    shrunk = ["rules.size=5", "network.width=8", "network.depth=1", "match.every=8", "match.games=4"]
+    shrunk += ["hardware.devices=2"]  # however many cores there are
     command = [*TIBGO, "train", "--iterations", "8", *(word for change in shrunk for word in ("--set", change))]
     environment = {key: value for key, value in os.environ.items() if key not in ("XLA_FLAGS", "JAX_NUM_CPU_DEVICES")}
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
@@ -32,14 +33,14 @@ def test_the_default_recipe_trains_with_the_code_generator_that_users_get(tmp_pa
     assert len(asked.open_keys) > 8 and not saved.open_keys and saved.network.width == 8
     assert all(f"  {key}={saved.value_at(key)}\n" in done.stdout for key in asked.open_keys)
     first, *_, last = read_metrics(run)
-    assert last["loss"] < 0.9 * first["loss"] and last["policy_entropy"] < first["policy_entropy"]
+    assert last["loss"] < 0.9 * first["loss"] and last["policy_loss"] < first["policy_loss"]
     assert last["match_opponent"].startswith("pretrained") and np.isfinite(last["elo"])
 
 
 @pytest.fixture
 def machine(monkeypatch):
     """In place of the timing, which would make the choices vary."""
-    found = Machine("cpu", 1, 1e9, "float32", 4, 10_000)
+    found = Machine("cpu", 1, 1e9, "float32", 4, 300_000)
     monkeypatch.setattr(probe, "measure", lambda config, mesh: dataclasses.replace(found, devices=mesh.size))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from boards import play, position, vertices
 from conftest import TINY, run_as_shipped
+from jax.flatten_util import ravel_pytree
 from jax.sharding import PartitionSpec
 from reference import ReferenceGame
 
@@ -206,6 +207,20 @@ def test_float16_gives_the_gradient_of_float32_whether_it_would_vanish_or_overfl
     weights = Weights({"kernel": jnp.ones(4)}, {})
     _, _, figures = learner.gradient(loss, weights, LearnerConfig(), precision="float16")
     assert figures["gradient_norm"] == pytest.approx(2 * size, rel=0.01, abs=0)
+
+
+def test_a_tinynet_has_the_same_gradient_in_float16(history):
+    config, batch = LearnerConfig(), sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
+
+    def gradient(precision):
+        network = Network(TINYNET, 5, 36, precision=precision)
+        loss = learner.network_loss(network, batch, config)
+        return ravel_pytree(jax.jit(lambda w: learner.gradient(loss, w, config, None, precision)[0])(network.init(0)))[
+            0
+        ]
+
+    wide, narrow = gradient("float32"), gradient("float16")
+    assert 0 < np.linalg.norm(narrow - wide) < 0.1 * np.linalg.norm(wide)
 
 
 def test_a_gradient_that_no_scale_can_save_is_reported_as_it_is():

@@ -21,6 +21,8 @@ _LOOPBACK = ("127.", "localhost:", "[::1]:")
 def joined(cluster: Cluster) -> Iterator[None]:
     """Joins the other processes. Any fault inside ends this one at once, which the others then notice."""
     jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from the trainer
+    # Collectives wait for ever unless every process compiled the very same program, and the leader's callers differ.
+    jax.config.update("jax_traceback_in_locations_limit", 0)
     address = cluster.coordinator
     try:
         jax.distributed.initialize(
