@@ -15,7 +15,7 @@ from pathlib import Path
 import typer
 
 from tibgo_jax import read_metrics
-from tibgo_jax.runs.folder import find_model
+from tibgo_jax.runs.folder import SAVING, find_model, is_whole
 from tibgo_jax.runs.models import read_model
 
 ROOT = Path(__file__).parent.parent
@@ -55,7 +55,7 @@ def kills(folder: Path, count: int = 50, seed: int = 0) -> None:
             sys.exit(f"the trainer stopped by itself, with status {process.returncode}")
         process.kill()
         process.wait()
-        in_a_save += any((killed / "checkpoints").glob("*tmp*"))
+        in_a_save += any(not is_whole(marker.with_suffix("")) for marker in killed.glob(f"checkpoints/*{SAVING}"))
     total = iterations(killed) + 2
     for run in (killed, alone):
         if start(config, run, "--iterations", total).wait():

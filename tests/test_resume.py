@@ -1,16 +1,18 @@
 """Runs that are killed, interrupted, damaged or short of disk."""
 
+import errno
 import os
 import random
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from conftest import TIBGO, TINY
 from processes import finish, history, lines, restored, trainer, wait_for, weights
 
 from tibgo_jax import load_config, read_metrics, train
-from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.runs.folder import RunFolder, is_whole, whole_checkpoints
 from tibgo_jax.runs.metrics import MetricsLog
 
 
@@ -18,7 +20,7 @@ def test_killed_at_any_moment_a_run_ends_as_if_left_alone(trained, tmp_path):
     run, rng = tmp_path / "run", random.Random(0)
 
     def is_saving():
-        return any((run / "checkpoints").glob("*tmp*"))
+        return any(path.is_dir() and not is_whole(path) for path in run.glob("checkpoints/*"))
 
     with trainer(run) as process:  # in its first save, when there is nothing to fall back on
         wait_for(is_saving, process)
@@ -38,7 +40,7 @@ def test_a_model_is_written_only_once_the_checkpoint_before_is_whole(tibgo, tmp_
     add_model, whole = RunFolder.add_model, {}
 
     def watched(folder, iteration, *rest):
-        whole[iteration] = (folder.checkpoints / str(iteration - 1)).is_dir()
+        whole[iteration] = iteration - 1 in whole_checkpoints(folder.checkpoints)
         add_model(folder, iteration, *rest)
 
     monkeypatch.setattr(RunFolder, "add_model", watched)
@@ -65,7 +67,7 @@ def test_a_signal_saves_and_exits_and_meanwhile_the_run_is_locked_but_playable(r
         process.send_signal(number)
         output, status = finish(process)
     assert status == ending[0] and f"{ending[1]}. Iteration {lines(run_copy)} is saved" in output
-    assert (run_copy / "checkpoints" / str(lines(run_copy))).is_dir()
+    assert whole_checkpoints(run_copy / "checkpoints")[-1] == lines(run_copy)
 
 
 def test_a_script_that_is_told_to_end_does_not_carry_on_as_if_it_had_trained(run_copy, monkeypatch):
@@ -73,7 +75,7 @@ def test_a_script_that_is_told_to_end_does_not_carry_on_as_if_it_had_trained(run
     monkeypatch.setattr(MetricsLog, "append", lambda *row: (append(*row), signal.raise_signal(signal.SIGUSR1)))
     with pytest.raises(SystemExit) as stopped:
         train(load_config(TINY, ["iterations=99"]), run_copy)
-    assert stopped.value.code == 75 and (run_copy / "checkpoints" / "7").is_dir()
+    assert stopped.value.code == 75 and whole_checkpoints(run_copy / "checkpoints") == [6, 7]
 
 
 def test_a_time_budget_spans_restarts(run_copy, tibgo):
@@ -118,6 +120,30 @@ def test_a_half_written_checkpoint_is_set_aside(run_copy, lost):
     (newest / lost).unlink() if lost else cut_short(newest)
     assert restored(run_copy, warn=warnings.append).iteration == 5 and len(warnings) == 1
     assert sorted(path.name for path in newest.parent.iterdir()) == ["5", "6.damaged"]
+
+
+@pytest.mark.parametrize(("is_marked", "is_committed", "iteration"), [(1, 0, 5), (1, 1, 6), (0, 0, 6)])
+def test_only_a_checkpoint_that_was_cut_off_is_dropped(run_copy, is_marked, is_committed, iteration):
+    """Some releases of Orbax have left whole ones without its commit file."""
+    if is_marked:
+        (run_copy / "checkpoints" / "6.saving").touch()
+    if not is_committed:
+        (run_copy / "checkpoints" / "6" / "commit_success.txt").unlink()
+    assert restored(run_copy).iteration == iteration
+    assert {path.name for path in (run_copy / "checkpoints").iterdir()} == {"5", str(iteration)}
+
+
+def test_a_mount_that_cannot_append_is_refused_before_anything_compiles(tibgo, tmp_path, monkeypatch):
+    real = Path.open
+
+    def without_appending(path, mode="r", *arguments, **options):
+        if "a" in mode:
+            raise PermissionError(errno.EPERM, "Operation not permitted")
+        return real(path, mode, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", without_appending)
+    result = tibgo("train", TINY, "--run-dir", tmp_path)
+    assert (result.status, result.out) == (2, "") and "--vfs-cache-mode writes" in result.err
 
 
 def test_with_no_sound_checkpoint_nothing_is_touched(run_copy, tibgo):

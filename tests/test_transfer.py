@@ -69,11 +69,12 @@ def test_a_run_may_start_from_a_narrower_model_but_not_a_wider(trained, tmp_path
 
 
 def test_a_new_network_first_learns_from_another_runs_games(run_copy, tibgo, tmp_path):
-    (run_copy / "checkpoints" / "7.orbax-checkpoint-tmp").mkdir()  # its trainer is saving
+    (run_copy / "checkpoints" / "7.saving").touch()  # its trainer is saving
+    (run_copy / "checkpoints" / "7").mkdir()
     before, arguments = contents(run_copy), ["train", TINY, *RESNET, "--set", "learner.study_updates=300"]
     result = tibgo(*arguments, "--iterations", 1, "--run-dir", tmp_path / "pupil", "--learn-from", run_copy)
     assert result.status == 0 and "update 300 of 300" in result.out
-    assert contents(run_copy) == before and (run_copy / "checkpoints" / "7.orbax-checkpoint-tmp").exists()
+    assert contents(run_copy) == before and (run_copy / "checkpoints" / "7").exists()
     assert json.loads((tmp_path / "pupil" / "run.json").read_text())["starts"][0]["learn_from"] == str(run_copy)
 
     losses = [float(loss) for loss in re.findall(r"Studying: .* loss (\S+)", result.out)]

@@ -13,7 +13,7 @@ import orbax.checkpoint as ocp
 from tibgo_jax.errors import UserError
 from tibgo_jax.hardware import cluster
 from tibgo_jax.runs.files import check_format, writing
-from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.runs.folder import SAVING, RunFolder, is_whole, whole_checkpoints
 from tibgo_jax.settings import AUTO
 
 FORMAT_VERSION = 1
@@ -23,16 +23,19 @@ Tree = TypeVar("Tree")
 
 
 class Checkpoints:
-    """One folder an iteration. Orbax writes under another name and renames, so none is seen half done."""
+    """One folder an iteration, with a marker beside it while it is written.
+
+    Orbax's usual way is to rename the folder at the end, which mounted drives and buckets refuse or get wrong.
+    """
 
     def __init__(self, folder: Path, keep: int) -> None:
         self._folder, self._keep = folder.resolve(), keep
-        self._orbax = ocp.StandardCheckpointer()
+        self._orbax = ocp.StandardCheckpointer(temporary_path_class=ocp.path.atomicity.CommitFileTemporaryPath)
         self._newest_bytes = 0
         self._unmeasured: Path | None = None
 
     def iterations(self) -> list[int]:
-        return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdecimal())
+        return whole_checkpoints(self._folder)
 
     def save(self, iteration: int, state: Any) -> None:
         """Returns once the arrays are copied; they are written in the background."""
@@ -40,6 +43,9 @@ class Checkpoints:
         arrays = _by_name(state)
         metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays)}
         with writing(self._folder):
+            if cluster.is_leader():  # only the leader makes the folder
+                self._folder.mkdir(parents=True, exist_ok=True)
+                self._path(iteration).with_suffix(SAVING).touch()
             self._orbax.save(self._path(iteration), arrays, custom_metadata=metadata)
         self._unmeasured = self._path(iteration)
 
@@ -53,7 +59,7 @@ class Checkpoints:
         """Raises the fault of a background save as soon as there is one, and notes the size of a finished one."""
         with writing(self._folder):
             self._orbax.check_for_errors()
-            if self._unmeasured and self._unmeasured.is_dir():  # it has its name once it is whole
+            if self._unmeasured and is_whole(self._unmeasured):
                 self._newest_bytes = sum(path.stat().st_size for path in self._unmeasured.rglob("*") if path.is_file())
                 self._unmeasured = None
 
@@ -62,8 +68,10 @@ class Checkpoints:
         with writing(self._folder):
             self._orbax.wait_until_finished()
             if cluster.is_leader():
+                self._clear_markers()
                 for iteration in self.iterations()[: -self._keep]:
-                    self._discard(self._path(iteration))
+                    # A mount can fail this while it uploads. What is left goes next time, and is no reason to stop.
+                    shutil.rmtree(self._path(iteration), ignore_errors=True)
 
     def restore(self, blank: Tree, warn: Callable[[str], None]) -> Tree | None:
         """The newest sound checkpoint, shaped and sharded like `blank`; None if there is none at all."""
@@ -110,14 +118,17 @@ class Checkpoints:
         if not cluster.is_leader():
             return
         with writing(self._folder):
-            for path in [*self._folder.glob("*.orbax-checkpoint-tmp*"), *self._folder.glob("*.discarded")]:
-                shutil.rmtree(path)
+            self._clear_markers()
             for path in damaged:
                 shutil.rmtree(path.with_suffix(".damaged"), ignore_errors=True)
                 path.rename(path.with_suffix(".damaged"))
 
-    def _discard(self, path: Path) -> None:
-        shutil.rmtree(path.rename(path.with_suffix(".discarded")))
+    def _clear_markers(self) -> None:
+        """Call it while no save is going on."""
+        for marker in self._folder.glob(f"*{SAVING}"):
+            if (path := marker.with_suffix("")).is_dir() and not is_whole(path):
+                shutil.rmtree(path)
+            marker.unlink()
 
     def _path(self, iteration: int) -> Path:
         return self._folder / str(iteration)

@@ -21,7 +21,9 @@ def local_path(given: str | os.PathLike[str]) -> Path:
     text = os.fspath(given)
     if url := _URL.match(text):
         mount = (
-            "gcsfuse BUCKET FOLDER" if url[1].lower() == "gs" else "rclone mount REMOTE: FOLDER --vfs-cache-mode writes"
+            "gcsfuse --implicit-dirs BUCKET FOLDER"
+            if url[1].lower() == "gs"
+            else "rclone mount REMOTE: FOLDER --vfs-cache-mode writes"
         )
         raise UserError(
             f"{url[1]}://{text[url.end() :]} is a URL, and only paths will do. "

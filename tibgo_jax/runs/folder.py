@@ -37,10 +37,13 @@ MAY_CHANGE_ON_RESUME = (
     "learner.decay_updates",
     "learner.final_rate_share",
 )
-_LOCK = ".lock"
+SAVING = ".saving"  # the suffix of the file beside a checkpoint that is being written
+_LOCK, _PROBE = ".lock", ".appending"
 # What a start killed in its first moments leaves, and what file browsers drop into any folder.
 _LITTER = {
     _LOCK,
+    _PROBE,
+    ".filelock-*",
     f"run.json{PARTIAL}",
     ".DS_Store",
     "Thumbs.db",
@@ -117,7 +120,7 @@ class RunFolder:
         """Refuses a folder that holds something else: other files, or a run with another method or settings."""
         if not self.is_run():
             with writing(self.path):
-                if self.path.exists() and {entry.name for entry in self.path.iterdir()} - _LITTER:
+                if self.path.exists() and not all(any(map(entry.match, _LITTER)) for entry in self.path.iterdir()):
                     raise UserError(f"{self.path} is not empty and is not a run: choose another --run-dir")
         elif not self.has_checkpoint():
             # With nothing saved there is nothing to lose, so a corrected config may start afresh.
@@ -150,9 +153,26 @@ class RunFolder:
             except filelock.Timeout:
                 raise UserError(f"another trainer is using {self.path}") from None
         try:
+            self._check_appends()
             yield
         finally:
             lock.release()
+
+    def _check_appends(self) -> None:
+        """The logs need it, and should not be the first to find out, a compilation later."""
+        probe = self.path / _PROBE
+        with writing(self.path):
+            probe.write_bytes(b".")
+            try:
+                with probe.open("ab") as file:
+                    file.write(b".")
+            except OSError as error:
+                raise UserError(
+                    f"cannot add to a file in {self.path}: {error.strerror}. "
+                    "If rclone mounts it, give that `--vfs-cache-mode writes`."
+                ) from None
+            finally:
+                probe.unlink()
 
     def record_start(self, config: Config, iteration: int, device: str, origins: Mapping[str, Any]) -> None:
         saved = self.config()
@@ -200,7 +220,7 @@ class RunFolder:
 
     def thin_rated(self, keep: int) -> None:
         """Leaves `keep` that every checkpoint can go on with, and all later ones."""
-        oldest = min((int(path.name) for path in self.checkpoints.glob("*") if path.name.isdecimal()), default=0)
+        oldest = min(whole_checkpoints(self.checkpoints), default=0)
         with writing(self.path):
             for surplus in [each for each in self.model_iterations(RATED) if each <= oldest][:-keep]:
                 self.model_path(surplus, RATED).unlink()
@@ -214,11 +234,21 @@ class RunFolder:
                         self.model_path(later, shelf).unlink()
 
     def has_checkpoint(self) -> bool:
-        return any(path.name.isdecimal() for path in self.checkpoints.glob("*"))
+        return bool(whole_checkpoints(self.checkpoints))
 
     def _write_manifest(self, starts: list[dict[str, Any]]) -> None:
         manifest = {"format": "tibgo-jax run", "format_version": FORMAT_VERSION, "starts": starts}
         write_atomically(self._manifest, json.dumps(manifest, indent=2).encode() + b"\n")
+
+
+def whole_checkpoints(folder: Path) -> list[int]:
+    """Their iterations, in order."""
+    return sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal() and is_whole(path))
+
+
+def is_whole(checkpoint: Path) -> bool:
+    """The marker comes before the folder, and Orbax's own file after all the others."""
+    return not checkpoint.with_suffix(SAVING).exists() or (checkpoint / "commit_success.txt").exists()
 
 
 def spread(iterations: Sequence[int], count: int) -> list[int]:
