@@ -1,0 +1,136 @@
+"""The first half hour on a new accelerator, in parts that need no network and should each take under nine minutes.
+
+A part writes DIR/PART.json, and a training part also DIR/PART.safetensors. The status is 1 if a check fails.
+"""
+
+import argparse
+import dataclasses
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import agreement
+import jax
+
+import tibgo_jax
+from tibgo_jax import UserError, load_config
+from tibgo_jax.bench import suite
+from tibgo_jax.hardware import accelerators, compiler
+from tibgo_jax.runs.files import write_atomically, writing
+from tibgo_jax.runs.folder import RunFolder, find_model
+
+SIZES = {f"train-{size}": size for size in (9, 11, 17)}
+BENCH_SECONDS = 500
+# A rehearsal takes the accelerator's path through the code, at the least sizes.
+SMALL = [
+    *("network.width=8", "search.simulations=2", "selfplay.boards=16", "selfplay.moves=8", "learner.batch_size=16"),
+    *("replay.warmup_per_board=1", "iterations=2", "match.games=2", "hardware.kernels=plain"),
+]
+Result = dict[str, Any]
+
+
+def agree(arguments: argparse.Namespace, scratch: Path) -> Result:
+    boards = 32 if arguments.small else 128
+    is_cpu = jax.default_backend() == "cpu"
+    precisions = list(agreement.LIMITS) if is_cpu else ["float32", accelerators.fastest_precision(jax.devices()[0])]
+    sizes = SMALL if arguments.small else ["selfplay.boards=1024", "learner.batch_size=256"]
+    config = load_config("base", sizes).filled({"hardware.precision": precisions[-1]}).filled()
+    parts = agreement.rules(boards), agreement.network(boards, precisions), agreement.resuming(config, scratch)
+    checks = []
+    for check in itertools.chain(*parts):
+        print(
+            f"{'ok' if check.passes else 'FAILED'}: {check.what}: {check.figure:.3g}, at most {check.limit}", flush=True
+        )
+        checks.append(dataclasses.asdict(check) | {"passes": check.passes})
+    return {"passes": all(check["passes"] for check in checks), "checks": checks}
+
+
+def bench(arguments: argparse.Namespace) -> Result:
+    """A process for each comparison, so that one that runs out of time loses only its own rows."""
+    deadline, reports, failures = time.monotonic() + BENCH_SECONDS, [], {}
+    options = ["--rounds", "1", "--scale", "0.05"] if arguments.small else ["--rounds", "3"]
+    for part in arguments.only or suite.PARTS:
+        command = [
+            sys.executable,
+            "-c",
+            "from tibgo_jax.cli.main import main; main()",
+            "bench",
+            part,
+            "--json",
+            *options,
+        ]
+        try:
+            done = subprocess.run(command, stdout=subprocess.PIPE, timeout=deadline - time.monotonic(), check=True)
+            reports.append(json.loads(done.stdout))
+        except subprocess.TimeoutExpired:
+            failures[part] = f"out of time: run it with --only {part}"
+        except subprocess.CalledProcessError as error:
+            failures[part] = f"status {error.returncode}"
+    return {"passes": not failures, "failures": failures, "reports": reports}
+
+
+def train(arguments: argparse.Namespace, scratch: Path) -> Result:
+    size, run = SIZES[arguments.part], scratch / "run"
+    changes = [
+        f"rules.size={size}",
+        f"minutes={arguments.minutes}",
+        *(SMALL if arguments.small else []),
+        *arguments.set,
+    ]
+    metrics = tibgo_jax.train(load_config("base", changes), run, init_from=arguments.init_from)
+    model = Path(shutil.copyfile(find_model(str(run)), arguments.out / f"{arguments.part}.safetensors"))
+    config = RunFolder(run).config()
+    result = {"config": config and config.model_dump(mode="json"), "metrics": metrics}
+    save(arguments, result | {"passes": False})  # in case the match is cut short
+    games, simulations = (2, 0) if arguments.small else (200, 16)
+    match = tibgo_jax.evaluate(f"{model},sims={simulations}", f"pretrained,sims={simulations}", games=games).summary()
+    return result | {"passes": not match["matches"][0]["failures"], "match": match}
+
+
+def run_part(arguments: argparse.Namespace) -> Result:
+    if arguments.part == "bench":  # JAX must not start here: it would take the device from the children
+        return bench(arguments)
+    if tibgo_jax.detect_hardware() == "cpu" and not arguments.small:
+        raise UserError("JAX finds no accelerator. To rehearse on the CPU, add --small")
+    compiler.use_cache()
+    with tempfile.TemporaryDirectory() as scratch:
+        result = (agree if arguments.part == "agree" else train)(arguments, Path(scratch))
+    return {"device": jax.devices()[0].device_kind, "devices": jax.device_count(), **result}
+
+
+def save(arguments: argparse.Namespace, result: Result) -> None:
+    heading = {"part": arguments.part, "small": arguments.small, "jax": jax.__version__}
+    write_atomically(arguments.out / f"{arguments.part}.json", json.dumps(heading | result, indent=1).encode())
+
+
+def main(arguments: argparse.Namespace) -> bool:
+    if earlier := sorted(arguments.out.glob(f"{arguments.part}.*")):
+        raise UserError(f"{earlier[0]} exists: choose another --out")
+    with writing(arguments.out):
+        arguments.out.mkdir(parents=True, exist_ok=True)
+    began, result = time.monotonic(), run_part(arguments)
+    seconds = round(time.monotonic() - began)
+    save(arguments, {"seconds": seconds, **result})
+    print(f"{arguments.part} {'passed' if result['passes'] else 'FAILED'} in {seconds} s: see {arguments.out}")
+    return bool(result["passes"])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["agree", "bench", *SIZES])
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--small", action="store_true", help="rehearse at the least sizes, as on a CPU")
+    parser.add_argument("--only", action="append", choices=suite.PARTS, help="bench: this comparison alone")
+    parser.add_argument("--minutes", type=float, default=5, help="train: before the match")
+    parser.add_argument("--init-from", metavar="MODEL", help="train: on from these weights, such as pretrained")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="train: a change to `base`")
+    try:
+        sys.exit(0 if main(parser.parse_args()) else 1)
+    except UserError as error:
+        parser.exit(2, f"error: {error}\n")
