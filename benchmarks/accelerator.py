@@ -84,7 +84,7 @@ def train(arguments: argparse.Namespace, scratch: Path) -> Result:
         *arguments.set,
     ]
     metrics = tibgo_jax.train(load_config("base", changes), run, init_from=arguments.init_from)
-    model = Path(shutil.copyfile(find_model(str(run)), arguments.out / f"{arguments.part}.safetensors"))
+    model = Path(shutil.copyfile(find_model(str(run)), arguments.out / f"{stem(arguments)}.safetensors"))
     config = RunFolder(run).config()
     result = {"config": config and config.model_dump(mode="json"), "metrics": metrics}
     save(arguments, result | {"passes": False})  # in case the match is cut short
@@ -104,13 +104,17 @@ def run_part(arguments: argparse.Namespace) -> Result:
     return {"device": jax.devices()[0].device_kind, "devices": jax.device_count(), **result}
 
 
+def stem(arguments: argparse.Namespace) -> str:
+    return "-".join([arguments.part, *(arguments.only or [])])
+
+
 def save(arguments: argparse.Namespace, result: Result) -> None:
     heading = {"part": arguments.part, "small": arguments.small, "jax": jax.__version__}
-    write_atomically(arguments.out / f"{arguments.part}.json", json.dumps(heading | result, indent=1).encode())
+    write_atomically(arguments.out / f"{stem(arguments)}.json", json.dumps(heading | result, indent=1).encode())
 
 
 def main(arguments: argparse.Namespace) -> bool:
-    if earlier := sorted(arguments.out.glob(f"{arguments.part}.*")):
+    if earlier := sorted(arguments.out.glob(f"{stem(arguments)}.*")):
         raise UserError(f"{earlier[0]} exists: choose another --out")
     with writing(arguments.out):
         arguments.out.mkdir(parents=True, exist_ok=True)
