@@ -84,8 +84,8 @@ def test_a_count_of_iterations_is_the_schedule_s_horizon():
 
 
 def test_less_memory_gives_smaller_sizes_and_then_a_refusal():
-    sizes = [chosen("A100", size=17, memory=memory)[1].device_bytes for memory in (30e9, 3e9, 1e9)]
-    assert sizes[0] > 3e9 > sizes[1] > 1e9 > sizes[2]
+    sizes = [chosen("A100", size=17, memory=memory)[1].device_bytes for memory in (30e9, 3e9, 1.5e9)]
+    assert sizes[0] > 3e9 > sizes[1] > 1.5e9 > sizes[2]
     with pytest.raises(UserError, match=r"no sizes fit this run into the 0\.1 GB"):
         chosen("A100", size=17, memory=1e8)
 

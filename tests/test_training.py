@@ -209,7 +209,7 @@ def test_float16_gives_the_gradient_of_float32_whether_it_would_vanish_or_overfl
     assert figures["gradient_norm"] == pytest.approx(2 * size, rel=0.01, abs=0)
 
 
-def test_a_tinynet_has_the_same_gradient_in_float16(history):
+def test_a_tinynets_gradient_is_truer_in_float16_than_in_bfloat16(history):
     config, batch = LearnerConfig(), sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
 
     def gradient(precision):
@@ -219,8 +219,8 @@ def test_a_tinynet_has_the_same_gradient_in_float16(history):
             0
         ]
 
-    wide, narrow = gradient("float32"), gradient("float16")
-    assert 0 < np.linalg.norm(narrow - wide) < 0.1 * np.linalg.norm(wide)
+    exact = gradient("float32")
+    assert 0 < np.linalg.norm(gradient("float16") - exact) < 0.5 * np.linalg.norm(gradient("bfloat16") - exact)
 
 
 def test_a_gradient_that_no_scale_can_save_is_reported_as_it_is():

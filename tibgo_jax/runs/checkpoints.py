@@ -30,7 +30,8 @@ class Checkpoints:
 
     def __init__(self, folder: Path, keep: int) -> None:
         self._folder, self._keep = folder.resolve(), keep
-        self._orbax = ocp.StandardCheckpointer(temporary_path_class=ocp.path.atomicity.CommitFileTemporaryPath)
+        self._reader = ocp.StandardCheckpointer()  # unlike the writer, it does not insist on a commit file
+        self._writer = ocp.StandardCheckpointer(temporary_path_class=ocp.path.atomicity.CommitFileTemporaryPath)
         self._newest_bytes = 0
         self._unmeasured: Path | None = None
 
@@ -46,7 +47,7 @@ class Checkpoints:
             if cluster.is_leader():  # only the leader makes the folder
                 self._folder.mkdir(parents=True, exist_ok=True)
                 self._path(iteration).with_suffix(SAVING).touch()
-            self._orbax.save(self._path(iteration), arrays, custom_metadata=metadata)
+            self._writer.save(self._path(iteration), arrays, custom_metadata=metadata)
         self._unmeasured = self._path(iteration)
 
     def interval(self, every_seconds: float) -> float:
@@ -58,7 +59,7 @@ class Checkpoints:
     def check(self) -> None:
         """Raises the fault of a background save as soon as there is one, and notes the size of a finished one."""
         with writing(self._folder):
-            self._orbax.check_for_errors()
+            self._writer.check_for_errors()
             if self._unmeasured and is_whole(self._unmeasured):
                 self._newest_bytes = sum(path.stat().st_size for path in self._unmeasured.rglob("*") if path.is_file())
                 self._unmeasured = None
@@ -66,7 +67,7 @@ class Checkpoints:
     def wait(self) -> None:
         """Finishes the save in progress, and only then drops the oldest."""
         with writing(self._folder):
-            self._orbax.wait_until_finished()
+            self._writer.wait_until_finished()
             if cluster.is_leader():
                 self._clear_markers()
                 for iteration in self.iterations()[: -self._keep]:
@@ -104,10 +105,10 @@ class Checkpoints:
         return None, []
 
     def _read(self, path: Path, blank: Tree) -> Tree:
-        metadata = self._orbax.metadata(path).custom_metadata or {}
+        metadata = self._reader.metadata(path).custom_metadata or {}
         check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
         wanted = _by_name(blank)
-        arrays = self._orbax.restore(path, wanted)
+        arrays = self._reader.restore(path, wanted)
         if _checksum(arrays) != metadata["checksum"]:
             raise OSError("wrong checksum")
         return jax.tree.unflatten(jax.tree.structure(blank), [arrays[name] for name in wanted])
