@@ -37,6 +37,11 @@ def test_the_curve_goes_on_to_the_end():
     assert rounds[-1][0] > 3300 and sum(seconds for _, seconds in rounds) < 0.05 * 3600
 
 
+def test_where_two_rounds_are_all_that_a_run_can_afford_they_are_its_middle_and_its_end():
+    (middle, _), (end, _) = paced(600, 6, 22, 7)
+    assert 250 < middle < 400 and end >= 600
+
+
 def played(iteration, scores):
     """A round of 1,000 pairs against each, of which this share is won twice and the rest lost twice."""
     pairs = [

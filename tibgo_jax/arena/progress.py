@@ -21,8 +21,9 @@ from tibgo_jax.search.config import SearchConfig
 
 ROUNDS_BACK = (1, 4)  # the selves that a round plays. The second keeps errors from adding up link by link.
 _FITTED_ROUNDS = 32  # the newest; they hang from the rating that the first of them was given
-_TIME_SHARE = 0.04
+_TIME_SHARE, _MOST_TIME_SHARE = 0.04, 0.05  # only the round that closes a start may go past the first
 _LEAST_GAP = 1 / 20  # between rounds, as a share of the run's time so far
+_ROUND_SHARE = 0.3  # of the first round's time, until a later one is timed
 
 
 @dataclasses.dataclass
@@ -30,24 +31,28 @@ class Pace:
     """When the next round is due, so that all the rounds of one start take their share of its time."""
 
     setup: float  # seconds that the first round takes, mostly to compile: a guess until it is played
-    round: float = 0  # of the latest after it
-    spent: float = 0  # on those
+    round: float = 0  # that the next should take, once the first is played
+    spent: float = 0  # on those after the first
     played_at: float | None = None
 
     def is_due(self, now: float, left: float, trained: float) -> bool:
         """Seconds into this start, left of it (0 after its last iteration), and of training in all starts."""
         allowed = _TIME_SHARE * (now + left) - self.setup
         if self.played_at is None:
-            return allowed > 0 and trained >= self.setup
+            # Where few rounds can be afforded, the first waits, so that they spread over the run.
+            wait = 0 if math.isinf(left) else (trained + left) / (2 + max(allowed, 0) / (_ROUND_SHARE * self.setup))
+            return allowed > 0 and trained >= max(self.setup, wait)
         if not left:
-            return self.spent + self.round <= allowed + _TIME_SHARE * now / 5
-        share = _TIME_SHARE if math.isinf(left) else allowed / (now + left)
-        has_time = self.spent + 2 * self.round <= share * now  # one is kept back for the end
+            return self.setup + self.spent + self.round < _MOST_TIME_SHARE * now
+        for_the_end = max(0, self.round - (_MOST_TIME_SHARE - _TIME_SHARE) * (now + left))
+        share = _TIME_SHARE if math.isinf(left) else (allowed - for_the_end) / (now + left)
+        has_time = self.spent + self.round <= share * now
         return has_time and now - self.played_at >= max(_LEAST_GAP * trained, self.setup)
 
     def note(self, began: float, ended: float) -> None:
         if self.played_at is None:
             self.setup = ended - began
+            self.round = _ROUND_SHARE * self.setup
         else:
             self.round = ended - began
             self.spent += self.round
