@@ -13,7 +13,7 @@ from tibgo_jax import evaluate
 from tibgo_jax.hardware import devices
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import RunFolder
-from tibgo_jax.runs.models import SUFFIX, Model, write_model
+from tibgo_jax.runs.models import SUFFIX, Model, model_bytes
 from tibgo_jax.training.iteration import Program
 
 
@@ -27,7 +27,7 @@ def main(run: Path, games: int = 400, sims: int = 4, seed: int = 0) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, name + SUFFIX) for name in ("averaged", "latest")]
         for file, weights in zip(files, (state.learner.playing, state.learner.weights), strict=True):
-            write_model(file, Model(config.rules, config.network, weights.params, weights.batch_stats, {}))
+            file.write_bytes(model_bytes(Model(config.rules, config.network, weights.params, weights.batch_stats, {})))
         evaluate(*(f"{file},sims={sims}" for file in files), games=games, seed=seed)
 
 

@@ -22,6 +22,7 @@ from tibgo_jax.assembly import network_for
 from tibgo_jax.config import Config, as_text
 from tibgo_jax.hardware import accelerators
 from tibgo_jax.hardware.devices import AXIS
+from tibgo_jax.runs.outputs import Output
 from tibgo_jax.training import probe, recipe
 from tibgo_jax.training.iteration import Program
 
@@ -129,7 +130,7 @@ def loop_lines(config: Config, devices: int, iteration: hlo.Loop) -> list[str]:
     ]
 
 
-def report(card: Card, asked: Config, hlo_file: Path | None) -> bool:
+def report(card: Card, asked: Config, hlo_file: Output | None) -> bool:
     """Returns whether the run fits."""
     mesh = mesh_of(card, asked.hardware.devices or 1)
     device = types.SimpleNamespace(platform="gpu", compute_capability=card.capability)
@@ -146,7 +147,7 @@ def report(card: Card, asked: Config, hlo_file: Path | None) -> bool:
     compiled = program.iterate.lower(program.blank_state).compile()
     text, use = compiled.as_text(), compiled.memory_analysis()
     if hlo_file:
-        hlo_file.write_text(text, encoding="utf-8")
+        hlo_file.write(text.encode())
     state = use.argument_size_in_bytes + use.output_size_in_bytes - use.alias_size_in_bytes
     fits = state + use.temp_size_in_bytes <= card.memory
     print(
@@ -174,11 +175,11 @@ if __name__ == "__main__":
     parser.add_argument("config", help="a YAML file or a shipped config")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="hardware.devices=8 for eight")
     parser.add_argument("--hlo", type=Path, metavar="FILE", help="write the compiled program")
+    parser.add_argument("--force", action="store_true", help="replace that file if it exists")
     arguments = parser.parse_args()
-    if arguments.hlo and not arguments.hlo.parent.is_dir():
-        parser.error(f"--hlo: there is no folder {arguments.hlo.parent}")
     jax.config.update("jax_platforms", "cpu")
     try:
-        sys.exit(0 if report(CARDS[arguments.card], load_config(arguments.config, arguments.set), arguments.hlo) else 1)
+        output = arguments.hlo and Output.claim(arguments.hlo, ".hlo", overwrite=arguments.force)
+        sys.exit(0 if report(CARDS[arguments.card], load_config(arguments.config, arguments.set), output) else 1)
     except UserError as error:
         parser.exit(2, f"error: {error}\n")

@@ -24,7 +24,7 @@ from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.launch import plan
 from tibgo_jax.runs.metrics import metrics_so_far
-from tibgo_jax.settings import read_yaml
+from tibgo_jax.yaml_text import read_yaml
 
 PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
 SPARE_RUNS = 4  # at least, beyond one a method and one for the mean: their scatter gives the intervals

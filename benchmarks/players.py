@@ -26,8 +26,8 @@ from tibgo_jax.arena.specs import parse_player
 from tibgo_jax.arena.tournament import load_player
 from tibgo_jax.hardware.devices import board_mesh
 from tibgo_jax.rules.state import stack
-from tibgo_jax.settings import read_yaml
 from tibgo_jax.views.text import score_with_interval
+from tibgo_jax.yaml_text import read_yaml
 
 PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
 MATCHES = PLAN["matches"]

@@ -13,7 +13,6 @@ search:
 selfplay:
   boards: 128
   moves: 32
-  lead_in_value: false  # so that its win rates can be taken at their word
 
 replay:
   moves_per_board: 2048

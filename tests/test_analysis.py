@@ -26,7 +26,7 @@ EARLY_PASSES = """(;SZ[9]RU[Tibetan]CA[GBK]PB[<i>黑</i>]C[the start]AB[gc][cg]A
 @pytest.fixture
 def game_file(tmp_path):
     path = tmp_path / "two games.sgf"
-    path.write_bytes(f"(;SZ[5]CA[GBK]PW[白];B[aa])\r\n{EARLY_PASSES}".encode("gbk"))
+    path.write_bytes(f"before (;SZ[5]CA[GBK]PW[白];B[aa])\r\n{EARLY_PASSES} after".encode("gbk"))
     return path
 
 
@@ -43,6 +43,7 @@ def test_every_move_is_judged_and_the_annotated_copy_keeps_the_original(tibgo, g
     assert (rows[-1]["win_rate"], rows[-1]["lead"]) == (0, final)
 
     assert read_sgf(out) == read_sgf(game_file) and "GBK" not in out.read_text("utf-8")
+    assert re.fullmatch(r"(?s)before \(.*\) after", out.read_text("utf-8"))
     copy = sgf.Sgf_game.from_bytes(out.read_bytes().partition(b"\n")[2])
     nodes = copy.get_main_sequence()
     assert nodes[0].get("C").startswith("the start\n\nJudged by") and nodes[2].get("C").startswith(

@@ -6,11 +6,13 @@ import pytest
 from conftest import TINY
 
 from tibgo_jax import Game, Rules, UserError, evaluate, read_sgf
-from tibgo_jax.arena import specs
+from tibgo_jax.arena import specs, tournament
+from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.arena.matches import Schedule, play_match
 from tibgo_jax.arena.players import RandomPlayer
 from tibgo_jax.formats import referee
+from tibgo_jax.hardware import devices, memory
 from tibgo_jax.rules.coordinates import BLACK, WHITE
 
 SMALL = Rules.tibetan(5)
@@ -147,3 +149,23 @@ def test_the_rules_come_from_the_model_unless_given(trained, tmp_path):
     assert line_up(["random", "random"]).rules == Rules.tibetan(9)
     with pytest.raises(UserError, match="2 rungs"):
         line_up(players, ladder=1)
+
+
+def test_a_deep_search_takes_fewer_boards_at_once_or_is_refused(monkeypatch):
+    game, mesh = Game(Rules.tibetan(19)), devices.board_mesh(2)
+
+    def batch(name, **options):
+        player = tournament.load_player(specs.parse_player(name), game, mesh)
+        return tournament._batch(game, (player, player), MatchOptions(**options), mesh)
+
+    monkeypatch.setattr(memory, "available", lambda mesh: 8e9)
+    assert (batch("pretrained"), batch("pretrained,sims=100000")) == (64, 4)
+    with pytest.raises(UserError, match="searching 64 boards needs"):
+        batch("pretrained,sims=100000", batch=64)
+
+
+def test_openings_are_drawn_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr("tibgo_jax.arena.matches._OPENINGS_AT_ONCE", 2)
+    (match,) = evaluate("random", "random", games=12, rules=Rules.tibetan(5), quiet=True).matches
+    openings = [game.record.events[:4] for game in match.games]
+    assert openings[::2] == openings[1::2] and len(set(openings)) == 6

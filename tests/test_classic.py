@@ -13,13 +13,14 @@ from boards import grid, play, position, vertices
 from conftest import TINY
 
 from tibgo_jax import Game, Rules, UserError, evaluate
-from tibgo_jax.analysis.analyst import Analyst
+from tibgo_jax.analysis.analyst import Analyst, caution
 from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.arena.specs import parse_player
-from tibgo_jax.classic import ladders, minimax, nnue, patterns, playouts, searchers
+from tibgo_jax.classic import ladders, minimax, nnue, searchers
 from tibgo_jax.rules.coordinates import BLACK, WHITE, to_action
 from tibgo_jax.rules.state import stack
 from tibgo_jax.runs.folder import find_model
+from tibgo_jax.search import patterns, playouts
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation, random_actions
 
@@ -219,6 +220,7 @@ def test_knowledge_biases_the_root(trained):
 
 def test_a_guide_brings_the_rules_of_its_run(trained):
     assert line_up([f"rollouts,guide={trained}", "random"]).rules == Rules.tibetan(5)
+    assert "learned Tibetan 5×5" in caution(parse_player(f"patterns,guide={trained}"), Rules.tibetan(9))
     assert line_up(["rollouts,guide=pretrained", "random"]).rules == Rules.tibetan(9)
 
 
@@ -230,6 +232,21 @@ def test_the_shipped_players_play_and_analyze():
     insight = Analyst(parse_player("minimax,sims=8"), GAME.rules).look(GAME.set_up(grid(FIGHT), BLACK))
     assert sum(each.visits for each in insight.candidates) == 7
     assert insight.win_rate == max(each.win_rate for each in insight.candidates)
+
+
+def test_as_many_moves_are_searched_as_there_are_candidates(trained):
+    insight = Analyst(parse_player(f"{trained},sims=20,candidates=20"), GAME.rules).look(GAME.init())
+    assert np.count_nonzero(insight.visits) == 20
+
+
+def test_classic_players_show_rates_of_winning():
+    start = GAME.init()
+    table = searchers.checked_table(parse_player("minimax").table)
+    margin = np.arctanh(nnue.child_values(GAME, table, start).max()) * 25 / 2
+    rate = Analyst(parse_player("minimax,sims=0"), GAME.rules).look(start).win_rate
+    assert 2 * rate - 1 == pytest.approx(int(start.to_play) * np.tanh(margin / 9.5), abs=1e-4) and abs(margin) > 0.1
+    assert nnue.expected_result(np.float32([-1, 1]), 5).tolist() == [-1, 1]
+    assert 0.1 < Analyst(parse_player("patterns,sims=0"), GAME.rules).look(start).win_rate < 0.9  # not one playout's
 
 
 def test_patterns_is_rollouts_with_that_policy():
@@ -247,6 +264,9 @@ def test_patterns_is_rollouts_with_that_policy():
         ("pretrained,lamda=0.5", "did you mean 'lambda'"),
         ("pretrained,lambda=2", "lambda: should be less than or equal to 1"),
         ("pretrained,policy=rules", "only with lambda"),
+        ("pretrained,search=puct,candidates=4", "candidates is for search=gumbel"),
+        ("pretrained,sims=8,candidates=32", "needs at least as many sims"),
+        ("pretrained,moves=4,candidates=32", "too few for candidates=32"),
         ("minimax,ladders=true", "unknown key 'ladders'"),
     ],
 )

@@ -49,10 +49,32 @@ def test_files_as_editors_save_them(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        "learner.updates: 1000\nlearner:\n  learning_rate: 0.5\nnetwork: {capsules.hidden: 4}",
+        "learner:\t# how\n  updates:\t1e3\t# many\n\t\n\t# and\n  learning_rate: 5e-1\t\nnetwork.capsules.hidden: 4",
+        "learner: {updates: 1.0E+3, learning_rate: 0.5}\nnetwork.capsules: {hidden: &n 4}\nsearch.simulations: *n",
+    ],
+)
+def test_dotted_keys_tabs_and_powers_of_ten(tmp_path, content):
+    (tmp_path / "run.yaml").write_text(f"extends: smoke\n{content}")
+    changes = ["learner.updates=1e3", "learner.learning_rate=0.5", "network.capsules.hidden=4"]
+    config = load_config(tmp_path / "run.yaml")
+    assert config == load_config("smoke", changes) and config.learner.updates == 1000
+
+
+ALIASES = "extends: [&a0 [x, x]" + "".join(f", &a{i + 1} [{f'*a{i}, ' * 9}]" for i in range(9)) + "]"
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         ("seed: 1\nseed: 2", "line 2: not valid YAML: 'seed' is given twice"),
-        ("rules:\n\tsize: 9", "line 2: not valid YAML"),
+        ("rules:\n\tsize: 9", "line 2: not valid YAML.*indent with spaces"),
+        ("rules.size: 9\nrules: {size: 7}", "gives a setting twice"),
+        ("iterations: 1.5e0", "should be a valid integer"),
+        (ALIASES, "holds over 20,000 values"),
+        ("seed: &a [*a]", "holds over 20,000 values"),
         ("- a\n- b", "should hold `key: value` lines"),
         ("extends: bad.yaml", "extends itself"),
         ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
@@ -102,12 +124,27 @@ def test_a_mistake_gets_a_short_message_and_writes_nothing(tibgo, tmp_path, argu
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("arguments", ["--help", "train --set sed=1", "eval nowhere random", "gtp nowhere"])
-def test_help_and_mistakes_do_not_wait_for_jax(arguments):
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--help", ""),
+        ("train --set sed=1", "unknown key"),
+        ("eval nowhere random", "no run"),
+        ("gtp nowhere", "no run"),
+        ("train --set learner.batch_size=2e9", "lower learner.batch_size"),
+        ("reinforce pretrained --set selfplay.boards=2e9", "selfplay.boards"),
+        ("eval random random --size 19 --games 1000000", "play at most"),
+        ("score long.sgf", "over the limit of 30,000 moves"),
+        ("analyze long.sgf", "over the limit of 1,500 moves"),
+    ],
+)
+def test_help_mistakes_and_limits_do_not_wait_for_jax(tmp_path, arguments, message):
+    (tmp_path / "long.sgf").write_text("(;SZ[5]" + ";B[];W[]" * 20_000 + ")")
     code = "import sys, atexit; atexit.register(lambda: print('jax' in sys.modules))\n"
     code += "from tibgo_jax.cli.main import main; main()"
-    result = subprocess.run([sys.executable, "-c", code, *arguments.split()], capture_output=True, text=True)
-    assert result.stdout.endswith("False\n") and "Traceback" not in result.stderr
+    command = [sys.executable, "-c", code, *arguments.split()]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert result.stdout.endswith("False\n") and message in result.stderr and "Traceback" not in result.stderr
 
 
 @pytest.mark.parametrize("script", ["train", "eval"])

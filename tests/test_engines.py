@@ -12,6 +12,7 @@ from tibgo_jax.arena import specs
 from tibgo_jax.arena.engines import EnginePlayer
 from tibgo_jax.arena.matches import Schedule, play_match
 from tibgo_jax.arena.players import RandomPlayer
+from tibgo_jax.formats.referee import result_text
 from tibgo_jax.rules.coordinates import to_action, to_vertex
 
 SNAPBACK = Rules.tibetan(5, black_stones="A5 D5 D4 A3 B3 C3 D3", white_stones="C5 A4 B4 C4")
@@ -92,6 +93,35 @@ def test_a_faulty_engine_voids_its_games_and_is_reported(tibgo, tmp_path, move, 
 def test_a_match_with_a_broken_engine_is_given_up(tibgo, tmp_path):
     result = tibgo("eval", "random", fake(tmp_path, "undo", "die"), "--games", 1000, "--size", 5)
     assert result.status == 1 and result.out.count("void game") == 4 and "out of memory" in result.out
+
+
+def test_a_long_list_of_points_goes_in_lines_that_an_engine_takes(tmp_path):
+    rules = Rules.tibetan(19, black_stones="A19 D19 D18 A17 B17 C17 D17", white_stones="C19 A18 B18 C18")
+    players = (
+        EnginePlayer(specs.parse_player(fake(tmp_path, "undo+restricted_genmove", "A19", "resign")), rules),
+        Scripted(),
+    )
+    players[1].choose = lambda key, states, games: [to_action("B19", 19)] if not games[0].moves else [361]
+    (game,) = play_match(Game(rules), players, Schedule(1, [0], 0, 1))
+    asked = [line for line in (tmp_path / "engine log").read_text().splitlines() if line.startswith("restricted")]
+    assert max(map(len, asked)) < 1000 and len({word for line in asked for word in line.split()[2:]}) == 349
+    assert to_vertex(game.record.moves[1].action, 19) == asked[-1].split()[-1]
+
+
+def test_the_processes_are_bounded_whatever_the_cores(tmp_path, monkeypatch):
+    monkeypatch.setattr("tibgo_jax.arena.engines.cores", lambda: 256)
+    for options, most in (("", 8), (",processes=3", 3)):
+        assert EnginePlayer(specs.parse_player(fake(tmp_path, "undo") + options), SNAPBACK).most_games == most
+
+
+@needs_gnugo
+def test_an_engine_that_leaves_dead_stones_wins_its_games(tibgo, tmp_path):
+    engine = "gtp:" + shlex.join([specs.find_gnugo(), "--mode", "gtp", "--level", "1", "--seed", "1"])
+    result = tibgo("eval", engine, "random", "--rules", "chinese", "--games", 6, "--json", "--sgf", tmp_path / "g.sgf")
+    assert json.loads(result.out)["matches"][0]["wins"] == 6
+    rows = json.loads(tibgo("score", tmp_path / "g.sgf", "--json").out)
+    assert any(row["dead"] for row in rows)
+    assert all(result_text(row["score"]) == row["recorded_result"] for row in rows)
 
 
 def test_resigning_loses(tmp_path):

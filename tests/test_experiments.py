@@ -65,7 +65,7 @@ def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plugin, tmp_path):
     assert "is saved in" in stopped.out and "tibgo eval" not in stopped.out
     assert not (folder / "grid.md").exists()
     (tmp_path / "grid.csv").write_text("mine")
-    assert "did not write it" in tibgo(*command, "--out", tmp_path).err
+    assert "is not as tibgo-jax wrote it" in tibgo(*command, "--out", tmp_path).err
 
     assert tibgo(*command).status == 0
     assert read_metrics(first)[:1] == began and len(read_metrics(first)) == 3
@@ -81,6 +81,10 @@ def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plugin, tmp_path):
 
     again = tibgo(*command)
     assert "Compiling" not in again.out and "still to play" not in again.out
+    for file in map(folder.joinpath, ("grid.md", "grid.csv", "grid.svg")):  # each is judged by itself
+        file.write_bytes(edited := file.read_bytes() + b"a note")
+        assert f"{file} exists" in tibgo(*command).err and file.read_bytes() == edited
+        assert tibgo(*command, "--force").status == 0 and file.read_bytes() != edited
 
     model = subprocess.run([*TIBGO, "export", first, "--out", tmp_path / "m"], env={}, capture_output=True, text=True)
     assert model.returncode == 2 and "no network named 'mine'" in model.stderr and plugins.VARIABLE in model.stderr

@@ -3,19 +3,24 @@
 import math
 import shutil
 
+import jax
 import numpy as np
 import pytest
 from conftest import ROOT, TINY
 
-from tibgo_jax import Rules, UserError, evaluate, load_config, read_metrics, write_sgf
+from tibgo_jax import Game, Rules, UserError, evaluate, load_config, read_metrics, write_sgf
 from tibgo_jax.arena.specs import parse_player
+from tibgo_jax.classic.games import network_batch
 from tibgo_jax.classic.records import read_collection, stated_ending
 from tibgo_jax.classic.reinforce import advantages_of
 from tibgo_jax.formats.sgf import read_sgf
 from tibgo_jax.launch import plan
+from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model_or_table
 from tibgo_jax.survey import read_run
+from tibgo_jax.training.config import LearnerConfig
+from tibgo_jax.training.losses import losses
 from tibgo_jax.views.report import report_html
 
 pytestmark = pytest.mark.xdist_group("fit")
@@ -56,7 +61,9 @@ def test_each_unusable_game_is_listed_with_its_reason(tmp_path):
         placed="RE[B+R];B[aa];AW[bb];B[cc]",
     )
     (tmp_path / "deep").mkdir()
-    (tmp_path / "deep" / "TWO.SGF").write_text("(;SZ[9]RE[B+1];B[aa])(;SZ[5]RE[W+2.5]HA[2]AB[aa][bb];W[cc];W[dd])")
+    (tmp_path / "deep" / "TWO.SGF").write_text(
+        "(;SZ[9]RE[B+1];B[aa])(;SZ[5]KM[0.5]RE[W+2.5]HA[2]AB[aa][bb];W[cc];W[dd])"
+    )
     (tmp_path / "deep" / "loop").symlink_to(tmp_path)
     (tmp_path / "torn.sgf").write_text("(;SZ[5];B[a")
     for ignored in ("._a.sgf", "notes.txt"):
@@ -75,9 +82,26 @@ def test_each_unusable_game_is_listed_with_its_reason(tmp_path):
     assert reasons.keys() == expected.keys() and all(expected[place] in reasons[place] for place in reasons)
     assert collection.rules == Rules.chinese(5, komi=0.5) and collection.under_other_rules == 1
     endings = collection.games.endings
-    found = sorted(zip(endings.result, endings.margin, np.abs(endings.ownership).sum(1), strict=True))
-    assert found == [(-1, -2.5, 0), (1, 0, 0), (1, 4.5, 25)]
+    # The games that stopped short were played out, to an end with the right winner.
+    assert sorted(endings.result) == [-1, 1, 1] and {-2.5, 4.5} < set(endings.margin) and endings.is_counted.all()
+    assert (np.sign(endings.margin) == endings.result).all()
+    assert (np.sign(endings.ownership.sum(1) - 0.5) == endings.result).all()
     assert len(read_collection([tmp_path], None, needs_results=False).games.endings.result) == 4
+
+
+def test_a_game_whose_owners_are_unknown_teaches_none(tmp_path):
+    lost_board = "AB[aa:ee]RE[W+R];AE[bb][dd][ae];B[ae]"  # no playout can give it to White
+    write(tmp_path, a=lost_board, b=f";{WALLS};B[];W[]")
+    games = jax.device_put(read_collection([tmp_path], None, needs_results=True).games)
+    batch = network_batch(Game(Rules.chinese(5)), games.take(np.arange(len(games.action))))
+    assert batch.is_counted.tolist().count(False) == 1
+
+    def loss(lead_and_owners):
+        lead, owners = lead_and_owners[:, 0], lead_and_owners[:, 1:]
+        return losses(Prediction(batch.policy, batch.value, lead, owners), batch, LearnerConfig())["loss"]
+
+    gradient = jax.grad(loss)(np.ones((len(games.action), 26), np.float32))
+    assert np.array_equal(gradient.any(1), batch.is_counted)
 
 
 def test_positions_are_those_of_the_records_and_games_are_held_out_whole(games):

@@ -18,9 +18,9 @@ from tibgo_jax.gtp.protocol import serve
 STONES = "play b C3; play w C7; play b G7; play w G3"
 
 
-def talk(commands, player="random", rules=None):
+def talk(commands, player="random", rules=None, **options):
     out = io.StringIO()
-    serve(Engine(parse_player(player), rules or Rules.tibetan(9)).handlers, commands.split(";"), out)
+    serve(Engine(parse_player(player), rules or Rules.tibetan(9), **options).handlers, commands.split(";"), out)
     return [answer.rstrip() for answer in out.getvalue().split("\n\n")[:-1]]
 
 
@@ -64,7 +64,8 @@ def test_a_refused_move_says_why_and_changes_nothing():
 def test_moves_out_of_turn_scoring_and_play_after_two_passes():
     answers = talk(
         "boardsize 5; komi 0.5; play b C3; play B c4; final_score; play w pass; play b PASS; play w A1;"
-        "final_score; final_status_list alive; final_status_list dead; undo; final_score; boardsize 4; komi nan"
+        "final_score; final_status_list alive; final_status_list dead; undo; final_score; boardsize 4; komi nan",
+        as_it_stands=True,
     )
     assert [answers[i] for i in (4, 8, 9, 10, 12)] == ["= B+48.5", "= B+0.5", "= C4 C3\nA1", "=", "= B+48.5"]
     assert answers[13] == "? unacceptable size" and answers[14].startswith("? syntax error")
@@ -114,7 +115,7 @@ def test_lz_analyze_streams_until_the_next_command_and_only_protocol_is_printed(
 
 @needs_gnugo
 def test_a_controller_plays_us_against_gnugo_with_sgfmill_as_the_referee(trained):
-    ours = [*TIBGO, "gtp", f"{trained},sims=0", "--rules", "chinese"]
+    ours = [*TIBGO, "gtp", f"{trained},sims=0", "--rules", "chinese", "--as-it-stands"]
     gnugo = [
         find_gnugo(),
         "--mode",

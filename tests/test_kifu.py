@@ -5,7 +5,7 @@ from sgfmill import sgf
 
 from tibgo_jax import Rules, UserError
 from tibgo_jax.formats import sgf_text
-from tibgo_jax.formats.kifu import Kifu
+from tibgo_jax.formats.kifu import Kifu, OpenedKifu
 from tibgo_jax.formats.record import Record
 from tibgo_jax.rules.coordinates import BLACK, to_action, to_vertices
 
@@ -77,10 +77,54 @@ def test_annotations_come_after_what_was_there():
 @pytest.mark.parametrize(
     ("game", "declared"),
     [
-        ("(;C[CA[GBK\\]];B[aa])", "(;C[CA[GBK\\]]CA[UTF-8];B[aa])"),
-        ("( ;AB[aa]\n[bb] CA [gb2312]SZ[9])", "( ;AB[aa]\n[bb]CA[UTF-8]SZ[9])"),
-        ("(;)", "(;CA[UTF-8])"),
+        ("(;C[CA[GBK\\]白];B[aa])", "(;C[CA[GBK\\]白]CA[UTF-8];B[aa])"),
+        ("( ;AB[aa]\n[bb] ca [gb2312]SZ[9])", "( ;AB[aa]\n[bb]CA[UTF-8]SZ[9])"),
+        ("(SZ[9];B[aa])", "(SZ[9];B[aa])"),
     ],
 )
-def test_only_the_roots_own_charset_is_changed(game, declared):
-    assert sgf_text.declared_utf8(game) == declared
+def test_round_one_game_of_a_file_only_the_charsets_change(game, declared):
+    collection = sgf_text.Collection.split(f"first {game} second (;SZ[5]) third {game} last")
+    assert collection.around(2) == (f"first {declared} second ", f" third {declared} last")
+
+
+def reopened(kifu):
+    """As the page sends it back."""
+    return OpenedKifu.along(kifu.text, **kifu.line)
+
+
+def test_moves_on_an_opened_record_are_a_variation_and_only_they_can_be_undone():
+    record = OpenedKifu.along(BRANCHED)
+    for at in range(4):
+        with pytest.raises(UserError, match="only your own"):
+            record.undone_to(at)
+    assert record.played(1, to_action("B4", 5)) is record
+
+    tried = reopened(reopened(record.played(1, 20)).played(2, 21))
+    assert lines(tried) == ["aa bb cc", "aa bb dd", "aa ee ed", "aa ae be"] and "RE[B+R]" in tried.text
+    assert (tried.moves, tried.recorded_moves, tried.is_over) == (3, 1, False)
+    other = reopened(tried.played(2, 22))
+    assert lines(other)[3:] == ["aa ae be", "aa ae ce"] and other.undone_to(2).text == tried.text
+    with pytest.raises(UserError, match="only your own"):
+        tried.undone_to(0)
+    back = reopened(reopened(tried.undone_to(2)).undone_to(1))
+    assert (back.text, back.record, back.line) == (record.text, record.record, record.line)
+
+    ended = reopened(record.played(2, 25).played(3, 25))
+    assert ended.is_over and ended.count and Kifu.parse(ended.text).record == record.record
+
+
+def test_play_beyond_an_opened_records_end_leaves_its_main_line_as_it_was():
+    record = OpenedKifu.along("(;SZ[5];B[aa])")
+    longer = reopened(record.played(1, 6))
+    assert lines(longer) == ["aa", "aa bb"] and longer.undone_to(1).text == record.text
+    assert lines(OpenedKifu.along(Kifu.of(Record(Rules.chinese(5))).played(0, 0).text).played(1, 6)) == ["aa bb"]
+
+
+def test_an_opened_records_marks_are_corrected_or_disputed_without_losing_them():
+    record = OpenedKifu.along("(;SZ[5]KM[0]RE[B+25]AB[ca:ce];W[aa];B[];W[]TB[aa])")
+    marked = reopened(record.toggled(0))
+    assert (record.count.lead, marked.count.lead, marked.record.result) == (25, 14, "B+25") and "TB[aa]" in marked.text
+    assert reopened(marked.toggled(0)).count.lead == 25 and marked.undone_to(3).text == record.text
+    disputed = reopened(reopened(marked.resumed(BLACK)).played(3, 1))
+    assert not disputed.is_over and Kifu.parse(disputed.text).record == record.record
+    assert disputed.undone_to(3).text == record.text

@@ -15,9 +15,11 @@ import pytest
 from conftest import TIBGO
 from playwright.sync_api import expect, sync_playwright
 from processes import PATIENCE
+from test_counting import ENDING, game
 
-from tibgo_jax import Game, Rules, read_sgf
+from tibgo_jax import Rules, read_sgf
 from tibgo_jax.analysis.insight import Candidate, Insight
+from tibgo_jax.formats.counting import count
 from tibgo_jax.play import server
 from tibgo_jax.play.opponent import choose
 from tibgo_jax.rules.coordinates import to_action
@@ -67,7 +69,10 @@ def tab(browser, address):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        page.on("dialog", lambda dialog: dialog.accept())
+        page.questions, page.agrees = [], True
+        page.on(
+            "dialog", lambda box: (page.questions.append(box.message), box.accept() if page.agrees else box.dismiss())
+        )
         page.goto(address)
         settle(page)
         return page
@@ -138,11 +143,14 @@ def test_a_game_is_played_to_its_score_saved_and_opened_again(tab, tmp_path):
     while page.is_enabled("#pass"):
         act(page, page.click, "#pass")
     record = save(page, tmp_path / "played.sgf")
-    game, end = Game(Rules.tibetan()), record.state()
-    assert record.rules == game.rules and game.is_over(end) and (record.white, record.black) == ("You", "pretrained")
+    assert (
+        record.rules == Rules.tibetan()
+        and record.state().is_over
+        and (record.white, record.black) == ("You", "pretrained")
+    )
     black, white = map(float, page.locator("#score tbody tr").last.locator("td").all_text_contents())
-    assert black - white == game.score(end) > 0
-    expect(page.locator("#status")).to_have_text(f"Black wins by {black - white:g} points.")
+    assert black - white == count(record).lead > 0
+    expect(page.locator("#status")).to_contain_text(f"Black wins by {black - white:g} point")
     graphed = "document.querySelector('#graph polyline.win-rate').points.length"
     while page.evaluate(graphed) <= len(record.moves):
         assert not page.is_visible("#refusal")
@@ -180,6 +188,57 @@ def test_a_banned_point_is_marked_and_refused_and_a_files_text_stays_text(tab, t
     expect(page.locator("#refusal")).to_contain_text("No SGF game found")
     assert save(page, tmp_path / "kept.sgf").white == "白"
     assert "C[a side line]" in (tmp_path / "kept.sgf").read_text("utf-8")
+
+
+def test_an_opened_file_comes_back_whole(tab, tmp_path):
+    page = tab()
+    upload(page, f"notes {BAN.replace('SZ[9]', 'SZ[9]RE[B+R]')} between (;SZ[9]PB[second];B[aa]) end".encode("gbk"))
+    (tmp_path / "first.sgf").write_bytes(BAN.replace("SZ[9]", "SZ[9]RE[B+R]").encode("gbk"))
+    assert page.is_disabled("#undo")
+    act(page, page.click, "#back")
+    act(page, page.mouse.click, *where(page, "J1"))
+    act(page, page.reload)
+    assert "J1" in stones(page, "white")
+    act(page, page.select_option, "#collection select", "2 of 2")
+    assert stones(page, "black") == {"A9"} and not page.questions
+    page.agrees = False
+    act(page, page.click, "#new")
+    assert stones(page, "black") == {"A9"} and len(page.questions) == 1
+
+    assert save(page, tmp_path / "saved.sgf") == read_sgf(tmp_path / "first.sgf")[0]
+    text = (tmp_path / "saved.sgf").read_text("utf-8")
+    assert re.fullmatch(r"(?s)notes \(.*\(;W\[ii\]\).*a side line.*\) between \(.*second.*\) end", text)
+
+
+def test_a_game_outlasts_a_failed_reload_a_stray_file_and_a_careless_click(tab):
+    page = tab()
+    page.agrees = False
+    act(page, page.mouse.click, *where(page, "E5"))
+    act(page, page.click, "#resign")
+    page.route("**/api/view", lambda route: route.abort(), times=1)
+    act(page, page.reload)
+    upload(page, b"a wink (;) in some notes")
+    expect(page.locator("#refusal")).to_contain_text("No SGF game found")
+    assert not page.questions
+    upload(page, b"(;SZ[9])")
+    act(page, page.click, "#new")
+    act(page, page.reload)
+    assert len(page.questions) == 2 and "E5" in stones(page, "white")
+    expect(page.locator("#status")).to_have_text("Black wins by resignation.")
+
+
+def test_dead_stones_are_shown_and_can_be_corrected_or_disputed(tab, tmp_path):
+    page = tab()
+    upload(page, game(ENDING, "KM[7.5]").encode())
+    assert stones(page, "dead") == {"C4", "C3", "D2", "D1"}
+    expect(page.locator("#status")).to_have_text("Black wins by 19.5 points.")
+    act(page, page.mouse.click, *where(page, "C3"))
+    assert stones(page, "dead") == {"D2", "D1"}
+    expect(page.locator("#status")).to_contain_text("White wins by")
+    assert count(save(page, tmp_path / "marked.sgf")).lead < 0
+    act(page, page.click, "#resume")
+    act(page, page.mouse.click, *where(page, "B2"))
+    assert "B2" in stones(page, "white") and not stones(page, "dead")
 
 
 def test_on_a_phone_nothing_overflows_and_a_tap_plays(tab):

@@ -43,8 +43,9 @@ def test_a_run_that_has_only_begun_gets_a_page(tibgo, run_copy, tmp_path):
     page = (tmp_path / "out.html").read_text("utf-8")
     assert list(pictures(page)) == ["Losses", *CHARTS[3:]] and "No model has been saved yet" in page
     assert tibgo("report", run_copy, "--out", tmp_path / "out.html").status == 0
-    refused = tibgo("report", run_copy, "--out", run_copy / "config.yaml")
-    assert refused.status == 2 and "did not write it" in refused.err
+    (run_copy / "run.html").write_text(page.replace("Losses", "My losses"), "utf-8")
+    refused = tibgo("report", run_copy, "--out", run_copy / "run.html")
+    assert refused.status == 2 and "is not as tibgo-jax wrote it" in refused.err
 
 
 @pytest.mark.parametrize(("folder", "message"), [(".", "is not a run"), ("nowhere", "does not exist")])

@@ -106,10 +106,45 @@ def test_a_large_checkpoint_is_written_less_often(tmp_path):
     assert checkpoints.interval("auto") == pytest.approx(120, rel=0.02) and checkpoints.interval(5) == 5
 
 
-def test_models_whose_checkpoints_were_deleted_are_not_written_over(run_copy, tibgo):
+@pytest.mark.parametrize("source", ["new", "run-1"])
+@pytest.mark.parametrize("lost", ["checkpoints", "checkpoints/*", "checkpoints/* models/*"])
+def test_a_run_that_has_lost_its_checkpoints_is_not_written_over(trained, tmp_path, tibgo, source, lost):
+    run = shutil.copytree(trained if source == "new" else FIXTURES / source, tmp_path / "run")
+    for path in sorted(run.glob("models/*"))[:-1] + [path for pattern in lost.split() for path in run.glob(pattern)]:
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    before = contents(run)
+    result = tibgo("train", TINY, "--run-dir", run)
+    assert result.status == 2 and "checkpoint" in result.err and contents(run) == before
+
+
+def test_a_run_whose_first_save_was_cut_starts_again(run_copy, trained, tibgo):
     shutil.rmtree(run_copy / "checkpoints")
-    result = tibgo("train", TINY, "--run-dir", run_copy)
-    assert result.status == 2 and "has models but no checkpoint" in result.err
+    manifest = run_copy / "run.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"has_saved": False}))
+    assert tibgo("train", TINY, "--run-dir", run_copy, "--iterations", 1).status == 0
+    assert weights(run_copy) == weights(f"{trained}@1") and json.loads(manifest.read_text())["has_saved"]
+
+
+def test_a_model_whose_checkpoint_was_lost_is_set_aside(run_copy, trained, tibgo):
+    shutil.rmtree(run_copy / "checkpoints" / "6")
+    assert tibgo("train", "--run-dir", run_copy, "--set", "learner.learning_rate=0.1").status == 0
+    assert weights(run_copy / "models" / "000006-of-start-1.safetensors") == weights(trained) != weights(run_copy)
+
+
+@pytest.mark.parametrize("source", ["new", "run-1"])
+def test_an_edited_config_is_held_to_the_same_rule(trained, tmp_path, tibgo, source):
+    run = shutil.copytree(trained if source == "new" else FIXTURES / source, tmp_path / "run")
+    original = (run / "config.yaml").read_text()
+    (run / "config.yaml").write_text(original.replace("komi: -1.0", "komi: 5"))
+    before = contents(run)
+    for config in ([], [TINY]):
+        result = tibgo("train", *config, "--run-dir", run, "--iterations", 7)
+        assert result.status == 2 and "was edited" in result.err and "rules.komi: the run has -1.0, not 5" in result.err
+    assert contents(run) == before and folder.RunFolder(run).config().rules.komi == -1
+    if source == "new":
+        (run / "config.yaml").write_text(original.replace("keep_models: 32", "keep_models: 9"))
+        assert tibgo("train", "--run-dir", run, "--iterations", 7).status == 0
+        assert folder.RunFolder(run).manifest()["starts"][-1]["changes"]["checkpoints.keep_models"] == ["32", "9"]
 
 
 def test_thinning_keeps_both_ends_and_even_gaps():

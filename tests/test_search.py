@@ -143,15 +143,17 @@ def test_sees_the_opponents_reply(config, colour):
 
 @each_colour
 @pytest.mark.parametrize(
-    ("owned", "best_point", "plays"),
-    [(0.9, 0.7, "A5"), (-0.9, 0.7, "pass"), (0.9, 0.2, "pass")],
-    ids=["dead", "alive", "risky"],
+    ("owned", "points", "best_point", "plays"),
+    [(0.9, (4, 9), 0.7, "E5"), (-0.9, (4, 9), 0.7, "pass"), (0.9, (4, 9), 0.2, "pass"), (0.9, (0, 1), 0.7, "pass")],
+    ids=["dead", "alive", "risky", "in its own area"],
 )
-def test_a_player_declines_a_pass_over_dead_stones_unless_playing_on_is_a_risk(colour, owned, best_point, plays):
+def test_a_player_declines_a_pass_over_dead_stones_unless_playing_on_is_a_risk(
+    colour, owned, points, best_point, plays
+):
     state = start(AHEAD, colour)
     ownership = np.where(state.stones == -colour, owned, 1.0)
     visits, values = np.zeros(26, int), np.zeros(26)
-    visits[[0, 1, 25]], values[[0, 1, 25]] = (6, 2, 6), (best_point, best_point + 0.01, 0.8)
+    visits[[*points, 25]], values[[*points, 25]] = (6, 2, 6), (best_point, best_point + 0.01, 0.8)
     found = SearchResult(25, None, None, visits, values, None, Evaluation(None, None, None, ownership), None)
     assert to_vertex(int(play_on_over_dead_stones(batch(state), batch(found))[0]), 5) == plays
 

@@ -1,12 +1,17 @@
+import contextlib
+import itertools
 import json
 
 import numpy as np
 import pytest
 from boards import vertices
+from test_engines import needs_gnugo
 
 from tibgo_jax import Game, Rules, UserError, read_sgf, write_sgf
-from tibgo_jax.formats import sgf_text
-from tibgo_jax.formats.record import Move, Record, SetUp
+from tibgo_jax.arena.specs import find_gnugo
+from tibgo_jax.formats import referee, sgf_text
+from tibgo_jax.formats.gtp_client import GtpClient
+from tibgo_jax.formats.record import Counting, Move, Record, SetUp
 from tibgo_jax.rules.coordinates import BLACK, WHITE
 
 SNAPBACK = "(;SZ[5]RU[{}]AB[aa][da][db][ac:dc]AW[ca][ab:cb]PL[W];W[ba];B[aa])"
@@ -59,19 +64,79 @@ def test_a_written_game_has_the_standard_properties(tmp_path):
         "(;SZ[9]KM[6.5];B[C7];W[Pass];B[d6])",
         "(;SZ[9]AP[foxwq]KM[325];B[cc];W[tt];B[dd])",
         "(;SZ[9]KM[6.5];B[cc];W[];B[dd])".encode("utf-16"),
+        "(;gm[1]Sz[9]km[6.5]c[b[aa\\]]\n;b[cc];w[tt];b[dd])",
+        "(\nTE[Club match]\nSZ[9]KM[6.5]\n;B[cc];W[]\n(;B[dd])\n(;B[ee]))",
+        "An empty game is (;), see (a[1]).\n(;SZ[9]KM[6.5];B[cc];W[];B[dd])\0\0\0",
     ],
 )
 def test_one_game_in_many_spellings(read, content):
-    assert read(content) == [Record(Rules.chinese(9, 6.5), (Move(BLACK, 20), Move(WHITE, 81), Move(BLACK, 30)))]
+    moves = Move(BLACK, 20), Move(WHITE, 81), Move(BLACK, 30)
+    assert read(content) == [Record(Rules.chinese(9, 6.5), moves, counting=Counting())]
+
+
+@pytest.mark.parametrize(
+    ("root", "komi"),
+    [
+        ("KM[375]AP[GNU Go:3.8]AP[foxwq]", 7.5),
+        ("KM[650]AP[foxwq]", 6.5),
+        ("KM[50]AP[foxwq]", 0.5),
+        ("KM[750]AP[SGFC:2.0]", 7.5),
+        ("KM[3.75]", 7.5),
+        ("KM[-50]", -50),
+        ("KM[750]AP[tibgo-jax:0.1.0]", 750),
+        ("KM[325]", None),
+        ("KM[400]", None),
+        ("SZ[9]KM[-100]", None),
+    ],
+)
+def test_komi_is_in_points_or_refused(read, root, komi):
+    if komi is None:
+        with pytest.raises(UserError, match="is not a komi in points"):
+            read(f"(;{root})")
+    else:
+        assert read(f"(;{root})")[0].rules.komi == komi
+
+
+def test_a_handicap_without_stones_goes_on_the_usual_points(read):
+    assert read("(;HA[4];W[qf])")[0].rules.black_stones == ("D16", "D4", "Q16", "Q4")
+    assert read("(;HA[2];B[aa];B[bb];W[qf])")[0].rules.black_stones == ()
+    with pytest.raises(UserError, match="no fixed places for 10"):
+        read("(;HA[10];W[qf])")
+
+
+@needs_gnugo
+def test_handicaps_are_placed_as_gnugo_places_them(read):
+    with contextlib.closing(GtpClient([find_gnugo(), "--mode", "gtp"], 400)) as engine:
+        for size, stones in itertools.product(range(7, 20), range(2, 10)):
+            if stones <= 4 or (size > 7 and size % 2):
+                engine.send(f"boardsize {size}")
+                engine.send("clear_board")
+                theirs = engine.send(f"fixed_handicap {stones}").split()
+                assert read(f"(;SZ[{size}]HA[{stones}])")[0].rules.black_stones == tuple(sorted(theirs))
+
+
+def test_other_set_ups_and_komi_compile_nothing_new(tibgo, tmp_path):
+    games = [f"(;SZ[9]KM[{komi}]AB[{point}a];B[ee])" for komi, point in enumerate("abcd")]
+    (tmp_path / "one.sgf").write_text(games[0])
+    (tmp_path / "all.sgf").write_text("".join(games))
+    tibgo("score", tmp_path / "one.sgf")
+    compiled = referee._breakdown._cache_size()
+    rows = json.loads(tibgo("score", tmp_path / "all.sgf", "--json").out)
+    assert [row["score"] for row in rows] == [81, 80, 79, 78] and referee._breakdown._cache_size() == compiled
 
 
 @pytest.mark.parametrize(
     ("name", "encoding", "declared"),
     [
         ("廬乗", "gbk", "CA[GB2312]"),  # their second bytes are ] and a backslash
-        ("廬", "gbk", ""),
+        ("柯洁", "gbk", ""),
+        ("山田太郎", "shift_jis", ""),
+        ("王小明", "big5", ""),
+        ("이창호", "euc_kr", ""),
+        ("Иванов", "cp1251", "CA[windows-1251]"),
+        ("井山裕太", "euc_jp", "CA[EUC-JP]"),
         ("柯洁", "gbk", "CA[UTF-8]"),
-        ("谢", "gbk", "CA[gbk]"),  # also valid UTF-8
+        ("谢赫", "gbk", "CA[gbk]"),
         ("柯洁", "utf-8", "CA[GBK]"),
         ("བཀྲ་ཤིས", "utf-8", ""),
         ("བཀྲ་ཤིས", "gb18030", "CA[GB18030]"),
@@ -84,6 +149,17 @@ def test_one_game_in_many_spellings(read, content):
 def test_names_in_any_encoding(read, name, encoding, declared):
     (record,) = read(f"(;{declared}SZ[9]PB[{name}]KM[3];B[cc])".encode(encoding))
     assert (record.black, record.rules.komi, len(record.moves)) == (name, 3, 1)
+
+
+@pytest.mark.parametrize("declared", ["", "CA[GBK]", "CA[Shift_JIS]", "CA[Big5]", "CA[windows-1252]", "CA[UTF-8]"])
+def test_moves_never_depend_on_the_encoding(read, declared):
+    """These end in half a character that is `]` or a backslash, in a lone high byte, or in an escaped bracket."""
+    names = [("廬", "gbk"), ("廬乗", "gbk"), ("谢", "gbk"), ("表", "shift_jis"), ("功", "big5"), ("José", "latin-1")]
+    for name, encoding in [*names, ("[图\\];B[aa\\]", "gbk"), ("é\\] x", "latin-1"), ("黑\\];B[aa\\]", "utf-8")]:
+        (record,) = read(
+            f"(;{declared}SZ[9]PB[{name}]KM[3]PW[{name}];B[cc]C[{name}](;W[dd]C[{name}]))".encode(encoding)
+        )
+        assert (record.rules.komi, record.moves) == (3, [Move(BLACK, 20), Move(WHITE, 30)]), name
 
 
 @pytest.mark.parametrize(
@@ -155,7 +231,10 @@ def test_score_shows_the_board_the_rules_and_the_breakdown(tibgo, tmp_path):
 def test_limits(read):
     assert len(read("(;SZ[5]" + "(;B[];W[]" * 2000 + ")" * 2001)[0].moves) == 4000
     with pytest.raises(UserError, match="nested over the limit"):
-        read("(;" * (sgf_text.MAX_DEPTH + 1))
+        read("(;C[]" * (sgf_text.MAX_DEPTH + 1))
+    assert len(read("(;SZ[5]C[;B[aa\\]](;B[])" + "(;W[])" * (sgf_text.MAX_MOVES + 1) + ")")[0].moves) == 1
+    with pytest.raises(UserError, match="over the limit of 30,000 moves"):
+        read("(;SZ[5]" + ";B[]" * (sgf_text.MAX_MOVES + 1) + ")")
     with pytest.raises(UserError, match="over the limit of 16 MB"):
         read(b" " * (sgf_text.MAX_BYTES + 1))
     with pytest.raises(UserError, match="cut off"):

@@ -70,7 +70,7 @@ def test_a_run_goes_on_in_the_precision_of_its_next_device(run_copy, tibgo, monk
 def test_a_run_from_a_gpu_goes_on_without_one(run_copy, tibgo):
     path = run_copy / "config.yaml"
     path.write_text(path.read_text().replace("accelerator: auto", "accelerator: gpu"))
-    assert RunFolder(run_copy).config().hardware.accelerator == "gpu"
+    assert RunFolder(run_copy).config_to_go_on().hardware.accelerator == "gpu"
     assert tibgo("train", "--run-dir", run_copy, "--iterations", 7).status == 0
 
 

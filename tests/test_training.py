@@ -18,7 +18,7 @@ from tibgo_jax.hardware.devices import AXIS, board_mesh
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.rules import symmetries
-from tibgo_jax.rules.coordinates import BLACK
+from tibgo_jax.rules.coordinates import BLACK, WHITE
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
 from tibgo_jax.training import examples, learner, optimizers, replay, selfplay
@@ -124,8 +124,10 @@ def test_the_guards_keep_eyes_but_allow_a_connection_and_a_late_pass():
         O O O O O
         . O . O ."""
     game, state = position(diagram, BLACK)
-    assert vertices(selfplay.guarded_moves(SelfPlayConfig(), state)) == {"C5"}
     assert vertices(selfplay.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))) == {"C5", "pass"}
+    empty = game.init()
+    may_pass = [selfplay.guarded_moves(SelfPlayConfig(), empty.replace(move_count=count))[-1] for count in (12, 13)]
+    assert may_pass == [False, True]
     unguarded = SelfPlayConfig(keep_eyes=False, settle_borders=False, earliest_pass=0)
     np.testing.assert_array_equal(selfplay.guarded_moves(unguarded, state), game.legal(state))
 
@@ -142,6 +144,20 @@ def test_self_play_passes_only_once_dead_stones_at_the_border_are_taken():
     assert not selfplay.guarded_moves(config, state)[-1]
     assert selfplay.guarded_moves(config.replace(settle_borders=False), state)[-1]
     assert selfplay.guarded_moves(config, play(game, state, "B5 pass"))[-1]
+
+
+@pytest.mark.parametrize("colour", [BLACK, WHITE])
+def test_no_guard_forces_a_seki_open(colour):
+    diagram = """
+        X . O . X
+        X X X X X
+        O O O O O
+        O . O . O
+        O O O O O"""
+    _, state = position(diagram, colour)
+    assert selfplay.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))[-1]
+    # Before the earliest pass too, since any other move is a self-atari.
+    assert selfplay.guarded_moves(SelfPlayConfig(), state)[-1]
 
 
 def test_losses_by_hand():

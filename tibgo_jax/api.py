@@ -7,7 +7,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.progress import MofNCompleteColumn, Progress
@@ -15,6 +14,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from tibgo_jax import stopping
 from tibgo_jax.analysis.config import REPORT_GAMES, REPORT_RUNGS
 from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.limits import check_records_fit
 from tibgo_jax.arena.lineup import Lineup, line_up
 from tibgo_jax.arena.specs import SearchSpec, name_of, parse_searcher
 from tibgo_jax.config import Config, load_config
@@ -23,8 +23,8 @@ from tibgo_jax.launch import Launch, plan
 from tibgo_jax.reports import Finished
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs import pretrained
-from tibgo_jax.runs.files import check_replaceable, write_atomically
 from tibgo_jax.runs.metrics import Metrics, read_metrics
+from tibgo_jax.runs.outputs import Output, is_unchanged, sealed
 from tibgo_jax.stopping import Ending
 from tibgo_jax.views import progress, tables, text
 
@@ -95,9 +95,10 @@ def write_report(
     games: int = REPORT_GAMES,
     sims: int = 0,
     seed: int = 0,
+    overwrite: bool = False,
 ) -> None:
-    """What `tibgo report` does."""
-    check_replaceable(Path(path))
+    """What `tibgo report` does. Without `overwrite` it replaces only an earlier report that nobody has edited."""
+    output = Output.claim(path, ".html", overwrite=overwrite, is_own=is_unchanged)
     from tibgo_jax import survey
     from tibgo_jax.views.report import report_html
 
@@ -109,14 +110,15 @@ def write_report(
         found, functools.partial(run_lineup, options=options, quiet=True), rungs=rungs, simulations=sims
     )
     method = f"{games} games a pairing, {f'at {sims} simulations' if sims else 'by the policy alone'}."
-    write_atomically(Path(path), report_html(rated, method).encode(errors="replace"))
+    output.write(sealed(report_html(rated, method).encode(errors="replace")))
 
 
-def write_sgf(path: PathLike, records: Iterable["Record"]) -> None:
-    """Writes the games as one collection, in UTF-8."""
+def write_sgf(path: PathLike, records: Iterable["Record"], *, overwrite: bool = False) -> None:
+    """Writes the games as one collection, in UTF-8. A file that exists is replaced only with `overwrite`."""
+    output = Output.claim(path, ".sgf", overwrite=overwrite)
     from tibgo_jax.formats.sgf import to_sgf
 
-    write_atomically(Path(path), b"".join(map(to_sgf, records)))
+    output.write(b"".join(map(to_sgf, records)))
 
 
 def run_launch(launch: Launch, *, advises: bool = True) -> Ending:
@@ -130,11 +132,10 @@ def run_launch(launch: Launch, *, advises: bool = True) -> Ending:
 
 def show_launch(launch: Launch, should_stop: stopping.ShouldStop, *, advises: bool = True) -> Ending:
     from tibgo_jax import trainer
-    from tibgo_jax.hardware import accelerators, cluster, compiler, devices
+    from tibgo_jax.hardware import cluster, devices, starting
 
     devices.split_cpu(launch.config.hardware.devices)
-    accelerators.require(launch.config.hardware.accelerator)
-    compiler.use_cache()
+    starting.for_training(launch.config.hardware.accelerator)
     with contextlib.closing(trainer.train(launch, should_stop)) as reports:
         if cluster.is_leader():
             return progress.show_training(reports, advises=advises)
@@ -142,12 +143,12 @@ def show_launch(launch: Launch, should_stop: stopping.ShouldStop, *, advises: bo
 
 
 def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tournament":
+    check_records_fit(lineup, options)
     from tibgo_jax.arena.tournament import run_tournament
-    from tibgo_jax.hardware import accelerators, compiler, devices
+    from tibgo_jax.hardware import devices, starting
 
     devices.split_cpu()
-    accelerators.share()
-    compiler.use_cache()
+    starting.for_playing()
     out, log = text.console(), text.console(stderr=True)
     if not quiet:
         out.print(f"{lineup.rules}; {options.games} games a match, in pairs with the colours swapped.")
@@ -162,8 +163,7 @@ def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tourna
 
 def run_review(record: "Record", spec: SearchSpec, seed: int) -> "Review":
     from tibgo_jax.analysis.review import review
-    from tibgo_jax.hardware import accelerators, compiler
+    from tibgo_jax.hardware import starting
 
-    accelerators.share()
-    compiler.use_cache()
+    starting.for_playing()
     return review(record, spec, seed)

@@ -14,10 +14,12 @@ from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs.config import CheckpointConfig, MatchConfig
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.settings import AUTO, Settings, parse_yaml, read_yaml
+from tibgo_jax.settings import AUTO, Settings
 from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
+from tibgo_jax.yaml_text import parse_yaml, read_yaml
 
 MAX_SEED = 2**32 - 1
+_DEEPEST_KEY = 8
 _PACKAGE = Path(__file__).parent
 # A wheel carries the configs inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -145,10 +147,35 @@ def as_text(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
+def read_settings(path: Path) -> dict[str, Any]:
+    """A file's settings in sections, whether it has them so or by dotted keys, as `--set` does."""
+    return _in_sections(read_yaml(path), str(path))
+
+
+def _in_sections(values: Mapping[Any, Any], source: str) -> dict[str, Any]:
+    sections: dict[str, Any] = {}
+    for key, value in values.items():
+        name, dot, rest = str(key).partition(".")
+        if rest.count(".") > _DEEPEST_KEY:
+            raise UserError(f"{source}: unknown key '{key[:40]}...'")
+        value = {rest: value} if dot else value
+        value = _in_sections(value, source) if isinstance(value, dict) else value
+        sections[name] = _joined(sections.get(name), value, f"{source}: '{key}'")
+    return sections
+
+
+def _joined(first: Any, second: Any, what: str) -> Any:
+    if first is None or second is None:
+        return second if first is None else first
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        raise UserError(f"{what} gives a setting twice")
+    return first | {key: _joined(first.get(key), value, what) for key, value in second.items()}
+
+
 def _read_with_bases(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     if path.resolve() in children:
         raise UserError(f"{path} extends itself")
-    values = read_yaml(path)
+    values = read_settings(path)
     base = values.pop("extends", None)
     inherited = _read_with_bases(find_config(str(base), path.parent), (*children, path.resolve())) if base else {}
     return _merge(inherited, values)
@@ -167,10 +194,6 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 def _parse_override(override: str) -> dict[str, Any]:
     key, equals, text = override.partition("=")
-    names = key.strip().split(".")
-    if not equals or not all(names):
+    if not equals or not all(key.strip().split(".")):
         raise UserError(f"--set takes key=value, as in learner.batch_size=64, not {override!r}")
-    value = parse_yaml(text, f"--set {key}")
-    for name in reversed(names):
-        value = {name: value}
-    return value
+    return _in_sections({key.strip(): parse_yaml(text, f"--set {key}")}, "--set")

@@ -30,12 +30,12 @@ class Journal:
         self._clock = clock
         self._device = devices.describe(program.mesh)
         origins = {
-            "chosen": launch.chosen,
+            "chosen": launch.config.open_keys,
             "init_from": launch.init_from,
             "learn_from": str(launch.learn_from.path) if launch.learn_from else None,
         }
         launch.folder.record_start(self._config, iteration, self._device, origins)
-        launch.folder.drop_models_after(iteration)
+        launch.folder.go_back_to(iteration)
         self._log = MetricsLog(launch.folder.path, iteration)
         self._rounds = [row for row in metrics_so_far(launch.folder.path) if "match_pairs" in row]
         self._pace = progress.Pace(setup=_MATCH_COMPILING * compile_seconds)
@@ -85,6 +85,6 @@ class Journal:
         return selves
 
     def _model(self, weights: Weights, metrics: Metrics) -> Model:
-        config, on_host = self._config, jax.device_get(weights)
-        provenance = provenance_of(metrics, config, self._device)
-        return Model(config.rules, config.network, on_host.params, on_host.batch_stats, provenance)
+        on_host = jax.device_get(weights)
+        provenance = provenance_of(metrics, self._config, self._device)
+        return Model(self._config.rules, self._config.network, on_host.params, on_host.batch_stats, provenance)

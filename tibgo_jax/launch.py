@@ -24,10 +24,6 @@ class Launch:
     began: float = dataclasses.field(default_factory=time.monotonic)  # `minutes` counts from here
     profile: bool = False
 
-    @property
-    def chosen(self) -> list[str]:
-        return self.config.open_keys
-
 
 def plan(
     config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None, learn_from: str | None = None

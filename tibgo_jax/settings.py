@@ -1,21 +1,19 @@
-"""The base of every config class, and reading settings from YAML with short errors."""
+"""The base of every config class, with short errors."""
 
-import codecs
 import difflib
 import operator
+import re
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar, get_args
 
 import pydantic
-import yaml
 
 from tibgo_jax.errors import UserError, suggest
 
-MAX_FILE_BYTES = 1 << 20
 AUTO: Any = "auto"
 _MAY_BE_AUTO = pydantic.PlainSerializer(lambda value: value)  # marks a field, and has the word saved as it is
+_POWER_OF_TEN = re.compile(r"[-+]?[0-9]+\.?[0-9]*[eE][-+]?[0-9]+")
 _Value = TypeVar("_Value")
 # A setting that may be left to the run. It is typed as its value, which is all that compiled code ever sees.
 Auto = Annotated[_Value, _MAY_BE_AUTO]
@@ -34,6 +32,14 @@ class Settings(pydantic.BaseModel):
         if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
             raise ValueError(f"cannot be {str(value).lower()}: it is not an on/off setting")
         return value
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _read_powers_of_ten(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        # YAML 1.1 leaves 1e3 as text, which pydantic reads as a float but not as a whole number.
+        kind = cls.model_fields[str(info.field_name)].annotation
+        is_whole = int in (kind, *get_args(kind))
+        return float(value) if is_whole and isinstance(value, str) and _POWER_OF_TEN.fullmatch(value) else value
 
     @pydantic.field_validator("*", mode="wrap")
     @classmethod
@@ -98,51 +104,3 @@ def _nearest_key(key: str, keys: list[str]) -> str:
         if nearest := difflib.get_close_matches(name, by_name, n=1, cutoff=cutoff):
             return f"did you mean '{by_name[nearest[0]]}'?"
     return suggest(key, siblings)
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where plain YAML would quietly drop the first."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is given twice", key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-# YAML 1.1 reads 010 as eight and 1:30 as ninety. Left as text, they reach pydantic as people meant them.
-_Loader.add_constructor(
-    "tag:yaml.org,2002:int",
-    lambda _, node: int(node.value) if node.value.lstrip("+-").isdecimal() else node.value,
-)
-
-
-def parse_yaml(text: str, source: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{source}{line}: not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        # PyYAML's constructors for tagged values raise whatever their conversion raises.
-        raise UserError(f"{source}: not valid YAML: {str(error).partition(chr(10))[0]}") from None
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML file, in any of the encodings that editors save."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise UserError(f"{path} is over {MAX_FILE_BYTES >> 20} MB, too large for a config")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Keys and values are ASCII, so a comment in some legacy encoding can do no harm.
-    values = parse_yaml(data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace"), str(path))
-    if values is not None and not isinstance(values, dict):
-        raise UserError(f"{path} should hold `key: value` lines, not {reprlib.repr(values)}")
-    return values or {}

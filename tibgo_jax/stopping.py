@@ -34,7 +34,9 @@ class Ending(enum.StrEnum):
         return UNFINISHED if self in (Ending.PAUSED, Ending.PREEMPTED) else 0
 
 
-def ending(is_complete: bool, is_spent: bool, request: int, is_late: bool, has_total: bool) -> Ending | None:
+def ending(
+    request: int, *, has_total: bool, is_complete: bool = False, is_spent: bool = False, is_late: bool = False
+) -> Ending | None:
     if is_complete or is_spent:
         return Ending.COMPLETE if is_complete else Ending.SPENT
     if request:

@@ -30,7 +30,8 @@ _CLOSING_SECONDS = 3  # kept back from `minutes` for the last save
 def train(launch: Launch, should_stop: ShouldStop) -> Generator[Report, None, None]:
     """Starts or resumes a run, at smaller sizes whenever it runs out of memory and may choose them."""
     asked, machine = sizing.with_precision(launch.config), None
-    if _has_saved(launch) and (saved := launch.folder.config()):
+    sizing.check_possible(asked)
+    if _has_saved(launch) and (saved := launch.folder.config_to_go_on()):
         config = asked.filled({key: saved.value_at(key) for key in asked.open_keys})
     elif asked.open_keys:
         with memory.named_exhaustion():
@@ -39,7 +40,7 @@ def train(launch: Launch, should_stop: ShouldStop) -> Generator[Report, None, No
         config = asked
     while True:
         if machine and not _has_saved(launch):
-            yield Sized(config, launch.chosen, machine)
+            yield Sized(config, launch.config.open_keys, machine)
         try:
             with memory.named_exhaustion():
                 return (yield from _train_at(config, launch, should_stop))
@@ -61,7 +62,7 @@ def _has_saved(launch: Launch) -> bool:
 def _smaller(launch: Launch, asked: Config, failed: Config, machine: Machine | None) -> Config | None:
     if machine and not _has_saved(launch):
         return sizing.with_less_memory(asked, failed, machine)
-    return sizing.with_half_the_batch(failed) if "learner.batch_size" in launch.chosen else None
+    return sizing.with_half_the_batch(failed) if "learner.batch_size" in launch.config.open_keys else None
 
 
 def _train_at(config: Config, launch: Launch, should_stop: ShouldStop) -> Iterator[Report]:
@@ -128,7 +129,7 @@ class _Run:
     def go(self, iterate: Any, should_stop: ShouldStop) -> Iterator[Report]:
         # Clocks and signals differ among processes, so they act on what any of them sees.
         has_total = self.config.total_minutes is not None
-        reason = ending(False, False, cluster.gather([should_stop()]).max(), False, has_total)
+        reason = ending(cluster.gather([should_stop()]).max(), has_total=has_total)
         while reason is None:
             measures, seconds = self._advance(iterate)
             # The first iteration also warms the replay up, so scale it to a usual one.
@@ -144,7 +145,7 @@ class _Run:
 
             interval = self.checkpoints.interval(self.config.checkpoints.every_seconds)
             is_due, request = cluster.gather([time.monotonic() - self.saved_at >= interval, should_stop()]).max(0)
-            reason = ending(is_complete, is_spent, request, is_late, has_total)
+            reason = ending(request, has_total=has_total, is_complete=is_complete, is_spent=is_spent, is_late=is_late)
             if is_due or reason:
                 self._save()
             else:
@@ -175,10 +176,13 @@ class _Run:
         return contextlib.nullcontext()
 
     def _save(self) -> None:
-        # Models run at most one ahead. Two without a checkpoint would be taken for a run that has lost its own.
-        self.checkpoints.wait()
-        # The model first: resuming drops one that is ahead of the checkpoint, but makes no missing one.
+        self.checkpoints.wait()  # so that the models run at most one ahead
+        # The model first: resuming sets aside one that is ahead of the checkpoint, but makes no missing one.
         if self.journal:
             self.journal.add_model(self.state.learner.playing)
         self.checkpoints.save(self.iteration, self.state)
+        if not self.saved_iteration:
+            self.checkpoints.wait()
+            if self.journal:
+                self.launch.folder.record_saved()
         self.saved_iteration, self.saved_at = self.iteration, time.monotonic()

@@ -1,23 +1,19 @@
 """A searching player that is asked about positions."""
 
-import math
 from collections.abc import Sequence
 
 import jax
 import numpy as np
 
-from tibgo_jax.analysis.insight import Insight, read_score, read_search
+from tibgo_jax.analysis.config import check_fits
+from tibgo_jax.analysis.insight import Insight, read_count, read_search
 from tibgo_jax.arena.players import SearchPlayer
 from tibgo_jax.arena.specs import SearchSpec, check_plays
-from tibgo_jax.errors import UserError
-from tibgo_jax.formats import referee
+from tibgo_jax.formats import counting, judge
 from tibgo_jax.game import Game
 from tibgo_jax.hardware.devices import board_mesh
 from tibgo_jax.rules.config import Rules, without_start
-from tibgo_jax.rules.state import State, stack
-
-_BATCH_STEP = 64  # games of about one length share a compiled program
-_MOST_CELLS = 200_000_000  # nodes × points in all trees at once: some gigabytes
+from tibgo_jax.rules.state import NO_MOVE, State, stack
 
 
 class Analyst:
@@ -27,29 +23,41 @@ class Analyst:
         self._rules, self._random = without_start(rules), np.random.default_rng(seed)
         self._player = SearchPlayer.load(spec, Game(self._rules), board_mesh(1))
 
-    def look(self, state: State, simulations: int | None = None) -> Insight:
+    def look(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
         """With the search cut short at `simulations`, which needs no new compilation."""
-        return self.look_at_all([state], simulations)[0]
+        return self.look_at_all([state], simulations, is_judged=is_judged)[0]
 
-    def look_at_all(self, states: Sequence[State], simulations: int | None = None) -> list[Insight]:
-        """As one batch."""
-        boards = len(states) if len(states) == 1 else _BATCH_STEP * math.ceil(len(states) / _BATCH_STEP)
-        if self.simulations > (most := _MOST_CELLS // (boards * self._rules.points)):
-            raise UserError(f"{len(states)} positions at once leave memory for sims={most} at most")
-        batch = stack([*states, *[states[-1]] * (boards - len(states))])
+    def look_at_all(
+        self, states: Sequence[State], simulations: int | None = None, *, is_judged: bool = False
+    ) -> list[Insight]:
+        """As one batch. `is_judged` says that dead stones will be taken off at the end."""
+        boards = check_fits(len(states), self.simulations, self._rules.points)
+        searched = [self._for_search(state) for state in states] if is_judged else states
+        batch = stack([*searched, *[searched[-1]] * (boards - len(states))])
         key = jax.random.key(int(self._random.integers(2**31)))
         found = self._player.analyze(key, batch, max(1, self.simulations if simulations is None else simulations))
         return [
-            read_score(state, referee.score(self._rules, state))
+            read_count(state, counting.count_board(self._rules, state, self._dead(state) if is_judged else None))
             if state.is_over
             else read_search(state, jax.tree.map(lambda field, row=row: field[row], found))
             for row, state in enumerate(states)
         ]
 
+    def _for_search(self, state: State) -> State:
+        """A search would count the board as it stands after a second pass, so over dead stones it sees no first."""
+        recent = np.asarray(state.recent_moves)
+        if recent[0] != self._rules.points or not self._dead(state).any():
+            return state
+        return state.replace(recent_moves=np.where(np.arange(len(recent)) == 0, NO_MOVE, recent).astype(recent.dtype))
+
+    def _dead(self, state: State) -> np.ndarray:
+        return judge.dead_stones(self._rules, state, has_ended=True)
+
 
 def caution(spec: SearchSpec, rules: Rules) -> str:
     """A warning where the player's model learned another game than this."""
-    model = spec.model_for(rules.size) or spec.table
+    player = spec.guide or spec
+    model = player.model_for(rules.size) or player.table
     if model is None or without_start(model.rules) == without_start(rules):
         return ""
     return f"The model learned {model.rules}, so its judgement of this game is rough."

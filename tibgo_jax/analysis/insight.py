@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
+from tibgo_jax.formats.counting import Count
 from tibgo_jax.rules.coordinates import BLACK
-from tibgo_jax.rules.scoring import Score
 from tibgo_jax.rules.state import State
 from tibgo_jax.search import reading
 from tibgo_jax.search.policies import SearchResult
@@ -62,7 +62,7 @@ def read_search(state: State, found: SearchResult) -> Insight:
     )
 
 
-def read_score(state: State, score: Score) -> Insight:
+def read_count(state: State, count: Count) -> Insight:
     """Of a finished game, where nothing is left to estimate."""
-    lead, nothing = float(score.total), np.zeros(state.size**2 + 1, np.int32)
-    return Insight(state, float(1 + np.sign(lead)) / 2, lead, [], 0.0 * nothing, nothing, np.ravel(score.ownership))
+    nothing = np.zeros(state.size**2 + 1, np.int32)
+    return Insight(state, float(1 + np.sign(count.lead)) / 2, count.lead, [], 0.0 * nothing, nothing, count.owners)

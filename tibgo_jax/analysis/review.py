@@ -4,9 +4,11 @@ import dataclasses
 from typing import Any
 
 from tibgo_jax.analysis.analyst import Analyst, caution
-from tibgo_jax.analysis.config import MISTAKES
-from tibgo_jax.analysis.insight import Insight
+from tibgo_jax.analysis.config import MISTAKES, MOST_MOVES, check_fits
+from tibgo_jax.analysis.insight import Insight, read_count
 from tibgo_jax.arena.specs import SearchSpec
+from tibgo_jax.errors import UserError
+from tibgo_jax.formats import counting
 from tibgo_jax.formats.record import Record
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_vertex, to_vertices
 
@@ -60,5 +62,14 @@ class Review:
 
 
 def review(record: Record, spec: SearchSpec, seed: int = 0) -> Review:
-    states = list(record.states())
-    return Review(record, spec.name, caution(spec, record.rules), Analyst(spec, record.rules, seed).look_at_all(states))
+    if len(record.moves) > MOST_MOVES:
+        raise UserError(f"the game is over the limit of {MOST_MOVES:,} moves")
+    check_fits(len(record.moves) + 1, spec.search.simulations, record.rules.points)
+    states, rules = list(record.states()), counting.rules_by_area(record)
+    insights = Analyst(spec, rules, seed).look_at_all(states, is_judged=record.counting is not None)
+    if states[-1].is_over:
+        insights[-1] = end = read_count(states[-1], counting.count(record))
+        if record.counting and record.moves[-1].action == rules.points:
+            # Between the last two passes the players were agreed on what is dead, whatever a search still doubts.
+            insights[-2] = dataclasses.replace(insights[-2], win_rate=end.win_rate, lead=end.lead)
+    return Review(record, spec.name, caution(spec, record.rules), insights)

@@ -18,13 +18,17 @@ from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_action, to_vertex, to_vertices
 from tibgo_jax.rules.state import State
 
+_VERTICES_A_LINE = 200  # GNU Go cuts a line at 1,000 characters
+
 
 class EnginePlayer:
     """One process for each game in play, so that a fault spoils one game only."""
 
+    leaves_dead_stones = True
+
     def __init__(self, spec: EngineSpec, rules: Rules) -> None:
         self.name, self._spec, self._rules = spec.name, spec, rules
-        self.most_games: int | None = max(spec.most_games, 2 * cores())
+        self.most_games: int | None = spec.processes
         self._seats: dict[LiveGame, _Seat] = {}
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int | Failure]:
@@ -71,10 +75,17 @@ class _Seat:
         if not self.engine.knows("restricted_genmove"):
             self.game.forced_passes += 1
             return self.rules.points
-        vertices = to_vertices(np.flatnonzero(referee.legal(state)[:-1]), self.rules.size)
-        if not vertices:
+        return self._best_among(np.flatnonzero(referee.legal(state)[:-1]).tolist(), colour)
+
+    def _best_among(self, points: list[int], colour: int) -> int:
+        """It names a move without playing it; the next catching up plays it. A long list is a knockout."""
+        if len(points) > _VERTICES_A_LINE:
+            halves = points[::2], points[1::2]
+            winners = [self._best_among(half, colour) for half in halves]
+            return self._best_among([each for each in winners if 0 <= each < self.rules.points], colour)
+        if not points:
             return self.rules.points
-        # This names a move without playing it; the next catching up plays it.
+        vertices = to_vertices(points, self.rules.size)
         return self._read_move(self.engine.send("restricted_genmove", COLOUR_NAMES[colour].lower(), *vertices))
 
     def _take_back(self) -> None:

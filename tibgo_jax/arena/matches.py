@@ -9,12 +9,17 @@ import numpy as np
 
 from tibgo_jax.arena.players import RESIGN, Failure, LiveGame, Player
 from tibgo_jax.arena.results import PlayedGame
-from tibgo_jax.formats.record import Move, Record
+from tibgo_jax.formats.counting import count_board
+from tibgo_jax.formats.judge import dead_stones
+from tibgo_jax.formats.record import Counting, Move, Record
 from tibgo_jax.formats.referee import result_text
 from tibgo_jax.game import Game
 from tibgo_jax.rules.coordinates import BLACK, WHITE, to_vertex
 from tibgo_jax.rules.state import State
 from tibgo_jax.search.evaluators import random_actions
+
+_OPENINGS_AT_ONCE = 4096
+_move = functools.cache(Move)  # records share their moves, at a pointer each
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +51,7 @@ class _Table:
         self.game, self.players, self.schedule = game, players, schedule
         self.random = np.random.default_rng(schedule.seed)
         self.seats = min(2 * schedule.batch, *(player.most_games or schedule.games for player in players))
-        self.starts, self.openings = _draw_openings(game, self._key(), schedule)
+        self.starts, self.openings = _draw_openings(game, self._key(), schedule)  # of the next pairs
         self.states = _take(self.starts, np.zeros(self.seats, int))
         self.live: dict[int, LiveGame] = {}  # by seat, oldest first
         self.started = 0
@@ -54,7 +59,9 @@ class _Table:
     def refill(self) -> bool:
         for seat in range(self.seats):
             if seat not in self.live and self.started < self.schedule.games:
-                pair = self.started // 2
+                pair = self.started // 2 % _OPENINGS_AT_ONCE
+                if self.started and self.started % (2 * _OPENINGS_AT_ONCE) == 0:
+                    self.starts, self.openings = _draw_openings(self.game, self._key(), self.schedule)
                 _put(self.states, seat, _take(self.starts, pair))
                 self.live[seat] = LiveGame(self.started, int(self.random.integers(1, 2**31)), list(self.openings[pair]))
                 self.started += 1
@@ -82,10 +89,9 @@ class _Table:
                 vertex = to_vertex(choice, self.game.rules.size)
                 yield self._finish(seat, "Void", failure=f"{self.players[side].name} played {vertex}, which is illegal")
             else:
-                live.moves.append(Move(_colour(live, side), choice))
+                live.moves.append(_move(_colour(live, side), choice))
                 if after.is_over[row]:
-                    lead = float(leads[row])
-                    yield self._finish(seat, result_text(lead), winner=int(np.sign(lead)), lead=lead)
+                    yield self._count(seat, _take(after, row), float(leads[row]))
 
     def clear(self, seat: int) -> LiveGame:
         live = self.live.pop(seat)
@@ -93,13 +99,27 @@ class _Table:
             player.leave(live)
         return live
 
+    def _count(self, seat: int, end: State, lead: float) -> PlayedGame:
+        """`lead` is Black's as the board stands."""
+        rules, counting = self.game.rules, None
+        if any(player.leaves_dead_stones for player in self.players):
+            count = count_board(rules, end, dead_stones(rules, end, has_ended=True))
+            lead, counting = count.lead, Counting(marks=count.marks(end))
+        return self._finish(seat, result_text(lead), winner=int(np.sign(lead)), lead=lead, counting=counting)
+
     def _finish(
-        self, seat: int, result: str, winner: int = 0, lead: float | None = None, failure: str | None = None
+        self,
+        seat: int,
+        result: str,
+        winner: int = 0,
+        lead: float | None = None,
+        counting: Counting | None = None,
+        failure: str | None = None,
     ) -> PlayedGame:
         live = self.clear(seat)
         colour = _colour(live, 0)
         black, white = (player.name for player in self.players[::colour])
-        record = Record(self.game.rules, tuple(live.moves), black, white, result)
+        record = Record(self.game.rules, tuple(live.moves), black, white, result, counting)
         margin = None if lead is None else lead * colour
         return PlayedGame(live.number, record, colour, (1 + winner * colour) / 2, margin, failure, live.forced_passes)
 
@@ -127,11 +147,12 @@ def _advance(game: Game, states: State, actions: jax.Array) -> tuple[State, jax.
 
 
 def _draw_openings(game: Game, key: jax.Array, schedule: Schedule) -> tuple[State, list[list[Move]]]:
-    """A start for each pair, and the moves that lead to it."""
+    """A start for each of many pairs, and the moves that lead to it."""
+    pairs = min((schedule.games + 1) // 2, _OPENINGS_AT_ONCE)
     moves = min(schedule.opening_moves, game.rules.max_moves - 1)
-    states, actions = jax.device_get(_random_openings(game, key, (schedule.games + 1) // 2, moves))
+    states, actions = jax.device_get(_random_openings(game, key, pairs, moves))
     first = game.rules.first_colour
-    return states, [[Move(first * (-1) ** i, action) for i, action in enumerate(row)] for row in actions.T.tolist()]
+    return states, [[_move(first * (-1) ** i, action) for i, action in enumerate(row)] for row in actions.T.tolist()]
 
 
 @functools.partial(jax.jit, static_argnums=(0, 2, 3))

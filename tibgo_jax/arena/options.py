@@ -35,6 +35,18 @@ class _SearchOptions(Settings):
     def _all_is_no_limit(cls, value: Any) -> Any:
         return None if value == "all" else value
 
+    @pydantic.model_validator(mode="after")
+    def _check_candidates_are_searched(self) -> Self:
+        if self.candidates is None or not self.sims:
+            return self
+        if self.search != "gumbel":
+            raise ValueError("candidates is for search=gumbel; moves bounds the moves that puct tries")
+        if self.candidates > self.sims:
+            raise ValueError(f"candidates={self.candidates} needs at least as many sims, not {self.sims}")
+        if "moves" in self.model_fields_set and self.moves and self.candidates > self.moves + 1:
+            raise ValueError(f"moves={self.moves} and the pass are too few for candidates={self.candidates}")
+        return self
+
     @property
     def config(self) -> SearchConfig:
         return SearchConfig(
@@ -96,12 +108,14 @@ class MinimaxOptions(Settings):
 
     @property
     def config(self) -> SearchConfig:
-        return SearchConfig(simulations=self.sims, exploration=self.exploration)
+        return SearchConfig(simulations=self.sims, moves_per_node=None, exploration=self.exploration)
 
 
 class EngineOptions(Settings):
     timeout: float = Field(default=120, gt=0, le=86_400)  # seconds for one answer
+    processes: int = Field(default=8, ge=1, le=1024)  # one for each game in play; each may hold a large network
 
 
 class GnuGoOptions(EngineOptions):
     level: int = Field(default=10, ge=0, le=20)
+    processes: int = Field(default=32, ge=1, le=1024)

@@ -48,6 +48,7 @@ class LiveGame:
 class Player(Protocol):
     name: str
     most_games: int | None  # at once
+    leaves_dead_stones: bool  # as people do, so that its games have to be judged
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int | Failure]:
         """An action, `RESIGN` or a failure for each game. `states` may have padding after the games."""
@@ -59,6 +60,7 @@ class _OnDevice:
     """Keeps nothing from one move to the next."""
 
     most_games: int | None = None
+    leaves_dead_stones = False
 
     def leave(self, game: LiveGame) -> None:
         pass
@@ -77,6 +79,9 @@ _random_actions = jax.jit(evaluators.random_actions)
 
 class Searcher(Hashable, Protocol):
     """The static half of a searching player. It is hashable, so players that differ only in weights compile once."""
+
+    @property
+    def config(self) -> SearchConfig: ...
 
     def __call__(
         self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None
@@ -106,6 +111,7 @@ class NetworkSearcher:
 class SearchPlayer(_OnDevice):
     def __init__(self, name: str, searcher: Searcher, weights: Any, mesh: Mesh) -> None:
         self.name, self._searcher, self._mesh = name, searcher, mesh
+        self.search = searcher.config
         self._weights = jax.device_put(weights, NamedSharding(mesh, PartitionSpec()))
 
     @classmethod

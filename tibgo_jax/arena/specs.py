@@ -60,8 +60,8 @@ class EngineSpec:
     name: str
     command: tuple[str, ...]
     timeout: float
+    processes: int
     seed_flag: str | None = None
-    most_games: int = 8  # at once, and each is a process that may hold a large network
 
 
 PlayerSpec = RandomSpec | SearchSpec | EngineSpec
@@ -70,7 +70,8 @@ PlayerSpec = RandomSpec | SearchSpec | EngineSpec
 def parse_player(name: str) -> PlayerSpec:
     source, options = split_options(name)
     if source.startswith("gtp:"):
-        return EngineSpec(name, _command(source.removeprefix("gtp:")), _checked(EngineOptions, name, options).timeout)
+        engine = _checked(EngineOptions, name, options)
+        return EngineSpec(name, _command(source.removeprefix("gtp:")), engine.timeout, engine.processes)
     if source == "random":
         if options:
             raise UserError(f"player '{name}': random takes no options")
@@ -82,7 +83,7 @@ def parse_player(name: str) -> PlayerSpec:
         # It cannot see the bonuses, so it is not allowed to judge a game lost.
         flags = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--never-resign")
         command = find_gnugo(), *flags, "--level", str(gnugo.level)
-        return EngineSpec(name, command, gnugo.timeout, "--seed", most_games=32)
+        return EngineSpec(name, command, gnugo.timeout, gnugo.processes, "--seed")
     try:
         trained, is_shipped = read_model_or_table(find_model(source)), source in BUILT_IN
     except UserError as error:

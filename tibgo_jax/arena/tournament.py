@@ -9,7 +9,7 @@ from typing import Any
 import jax
 from jax.sharding import Mesh
 
-from tibgo_jax.arena import ratings, results, statistics
+from tibgo_jax.arena import limits, ratings, results, statistics
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.engines import EnginePlayer
 from tibgo_jax.arena.lineup import Lineup
@@ -18,7 +18,7 @@ from tibgo_jax.arena.players import Player, RandomPlayer, SearchPlayer
 from tibgo_jax.arena.results import Match, PlayedGame
 from tibgo_jax.arena.specs import EngineSpec, PlayerSpec, SearchSpec
 from tibgo_jax.game import Game
-from tibgo_jax.hardware import devices
+from tibgo_jax.hardware import devices, memory
 from tibgo_jax.rules.config import Rules
 
 _MOST_FAILURES = 4  # then a match is given up
@@ -82,7 +82,9 @@ def run_match(
     on_game: Callable[[PlayedGame], None] = lambda game: None,
 ) -> Match:
     """`number` gives each match of a tournament its own openings."""
-    schedule = Schedule(options.games, (options.seed, number), options.opening_moves, _batch(players, options, mesh))
+    schedule = Schedule(
+        options.games, (options.seed, number), options.opening_moves, _batch(game, players, options, mesh)
+    )
     ended: dict[int, PlayedGame] = {}
     failures, tested, verdict = 0, 0, None if options.sprt is None else 0
     with contextlib.closing(play_match(game, players, schedule)) as games:
@@ -101,9 +103,14 @@ def run_match(
     return Match(players[0].name, players[1].name, tuple(kept), verdict)
 
 
-def _batch(players: tuple[Player, Player], options: MatchOptions, mesh: Mesh) -> int:
-    usual = mesh.size * (_CPU_BATCH if devices.platform_of(mesh) == "cpu" else _ACCELERATOR_BATCH)
+def _batch(game: Game, players: tuple[Player, Player], options: MatchOptions, mesh: Mesh) -> int:
+    searches = [player.search for player in players if isinstance(player, SearchPlayer)]
+    trees = memory.sharing(mesh) * max((limits.tree_bytes(each, game.rules) for each in searches), default=1)
+    usual = _CPU_BATCH if devices.platform_of(mesh) == "cpu" else _ACCELERATOR_BATCH
     in_play = min(options.games, *(player.most_games or options.games for player in players))
     # Powers of two, so that matches of other lengths find their programs compiled.
-    wanted = options.batch or min(usual, 2 ** math.ceil(math.log2(math.ceil(in_play / 2))))
-    return mesh.size * math.ceil(wanted / mesh.size)
+    affordable = 2 ** int(math.log2(max(1, limits.TREES_BYTES / trees)))
+    wanted = options.batch or min(mesh.size * min(usual, affordable), 2 ** math.ceil(math.log2(math.ceil(in_play / 2))))
+    on_a_device = math.ceil(wanted / mesh.size)
+    memory.require(on_a_device * trees, mesh, f"searching {mesh.size * on_a_device} boards", "Lower sims, or --batch")
+    return mesh.size * on_a_device

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from tibgo_jax.hardware import accelerators, compiler, memory
+from tibgo_jax.hardware import compiler, memory, starting
 from tibgo_jax.hardware.devices import AXIS, board_mesh, platform_of, split_cpu
 
 
@@ -43,8 +43,7 @@ class Bench:
     def here(cls, rounds: int, scale: float = 1) -> "Bench":
         """On all of this process's devices."""
         split_cpu()
-        accelerators.require()
-        compiler.use_cache()
+        starting.for_training()
         return cls(board_mesh(jax.local_device_count()), rounds, seconds=0.5, scale=scale)
 
     @property

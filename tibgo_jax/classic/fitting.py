@@ -66,12 +66,14 @@ def run(
         yield from map(Note, warnings)
         iteration, total = int(progress.iteration), config.iterations or math.inf
         clock, has_total = Clock.resumed(config, began, folder.path, iteration), config.total_minutes is not None
-        if reason := ending(iteration >= total, clock.was_spent, should_stop(), False, has_total):
+        if reason := ending(
+            should_stop(), has_total=has_total, is_complete=iteration >= total, is_spent=clock.was_spent
+        ):
             yield Finished(folder.path, iteration, reason)
             return
         origins = {"method": method.command, "source": method.source, "checksum": f"{method.checksum:08x}"}
         folder.record_start(config, iteration, device, origins)
-        folder.drop_models_after(iteration)
+        folder.go_back_to(iteration)
         log, key = MetricsLog(folder.path, iteration), jax.random.key(config.seed)
         iterate = compiler.jit(method.iterate, jax.default_backend()).lower(progress, key, data).compile()
         saved_at = time.monotonic()
@@ -83,12 +85,20 @@ def run(
             is_spent = clock.is_spent()
             log.append(metrics | {"elapsed_seconds": clock.elapsed()})
             yield Fitted(log.last)
-            reason = ending(iteration >= total, is_spent, should_stop(), clock.is_late(0), has_total)
+            reason = ending(
+                should_stop(),
+                has_total=has_total,
+                is_complete=iteration >= total,
+                is_spent=is_spent,
+                is_late=clock.is_late(0),
+            )
             if reason or time.monotonic() - saved_at >= checkpoints.interval(config.checkpoints.every_seconds):
                 model = _model(method, config, progress.learner.playing, log.last, device)
                 folder.add_model(iteration, model, config.checkpoints.keep_models)
                 checkpoints.save(iteration, progress)
                 checkpoints.wait()
+                checkpoints.check()
+                folder.record_saved()
                 saved_at = time.monotonic()
         yield Finished(folder.path, iteration, reason)
 

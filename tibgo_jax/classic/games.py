@@ -11,8 +11,13 @@ from tibgo_jax.training.examples import Batch
 
 class Endings(struct.PyTreeNode):
     result: jax.Array  # float32[G]: +1 won, -1 lost, 0 drawn
-    margin: jax.Array  # float32[G]: 0 where it is not known
-    ownership: jax.Array  # int8[G, P]: likewise
+    margin: jax.Array  # float32[G]
+    ownership: jax.Array  # int8[G, P]
+    is_counted: jax.Array  # bool[G]: if not, the owners mean nothing, and the margin is 0 unless it was stated
+
+    def for_mover(self, colour: jax.Array) -> "Endings":
+        """Of one game, from Black's side."""
+        return Endings(self.result * colour, self.margin * colour, self.ownership * colour, self.is_counted)
 
 
 class Examples(struct.PyTreeNode):
@@ -32,8 +37,8 @@ class Games(struct.PyTreeNode):
     def take(self, rows: jax.Array) -> Examples:
         def example(row: jax.Array) -> Examples:
             state = jax.tree.map(lambda field: field[row], self.states)
-            ending = jax.tree.map(lambda field: field[self.game[row]] * state.to_play, self.endings)
-            return Examples(state, self.action[row], ending)
+            ending = jax.tree.map(lambda field: field[self.game[row]], self.endings)
+            return Examples(state, self.action[row], ending.for_mover(state.to_play))
 
         return jax.vmap(example)(rows)
 
@@ -47,4 +52,5 @@ def network_batch(game: Game, examples: Examples, weight: jax.Array | float = 1.
         value=examples.ending.result,
         score=examples.ending.margin,
         ownership=examples.ending.ownership.astype(jnp.float32),
+        is_counted=examples.ending.is_counted,
     )

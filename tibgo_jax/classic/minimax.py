@@ -7,11 +7,11 @@ import jax.numpy as jnp
 from flax import struct
 from jax import lax
 
-from tibgo_jax.classic.playouts import options
 from tibgo_jax.game import Game
 from tibgo_jax.rules.state import State
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import MASKED, Evaluation
+from tibgo_jax.search.playouts import options
 from tibgo_jax.search.policies import SearchResult
 
 ChildValues = Callable[[State], jax.Array]  # float32[P + 1]: each move's value to the mover, for one board

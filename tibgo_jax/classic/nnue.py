@@ -12,18 +12,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from tibgo_jax.classic import shapes
 from tibgo_jax.game import Game
 from tibgo_jax.networks.network import Arrays
 from tibgo_jax.rules import moves
 from tibgo_jax.rules.coordinates import BLACK, WHITE
 from tibgo_jax.rules.state import State
+from tibgo_jax.search import shapes
 
 HIDDEN = 32
 _COLOUR = 4**4  # an input's number is its line, its colour and its neighbours, as digits; plus 1, for 0 is no stone
 _INPUTS = 1 + shapes.LINES * 2 * _COLOUR
 _SEEN_FROM = np.array([4**2, 4**3, 4**0, 4**1])  # a point's digit in the input above, below, left and right of it
 _VIEWS = np.array([BLACK, WHITE])
+_TELLING_LEAD = 1.9  # in board widths: it wins 88% of games. `benchmarks/calibration.py` checks that.
 
 
 def init(seed: int) -> Arrays:
@@ -44,6 +45,17 @@ def value(params: Arrays, accumulator: jax.Array, to_play: jax.Array) -> jax.Arr
     """float32[]: for the mover."""
     hidden = jnp.clip(jnp.where(to_play > 0, accumulator, accumulator[::-1]), 0, 1) ** 2
     return jnp.tanh(jnp.sum(hidden * params["output"]) + params["tempo"][(1 - to_play) // 2])
+
+
+def squashed(margin: jax.Array, size: int) -> jax.Array:
+    """A margin as the value that is learned."""
+    return jnp.tanh(2 * margin / size**2)
+
+
+def expected_result(value: jax.Array, size: int) -> jax.Array:
+    """In [-1, 1], for a squashed margin. A value of ±1 is a game's own result."""
+    margin = jnp.arctanh(jnp.clip(value, -1, 1)) * size**2 / 2
+    return jnp.tanh(margin / (_TELLING_LEAD * size))
 
 
 def child_values(game: Game, params: Arrays, state: State) -> jax.Array:

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import itertools
 import math
 import os
 import re
@@ -17,7 +18,7 @@ from jax import lax
 
 from tibgo_jax.classic.games import Endings, Games
 from tibgo_jax.errors import UserError
-from tibgo_jax.formats import referee, sgf
+from tibgo_jax.formats import counting, judge, referee, sgf
 from tibgo_jax.formats.record import Record, SetUp
 from tibgo_jax.game import Game
 from tibgo_jax.rules.config import Rules, without_start
@@ -26,6 +27,7 @@ from tibgo_jax.rules.state import State, select, stack
 
 _HELD_OUT = 0.1  # of the games
 _AT_ONCE, _LENGTH_STEP = 128, 128  # games and moves: few shapes, so few compilations
+_PLAYOUTS = 8  # at most, of a game whose owners are not known
 _WIN = re.compile(
     r"(b|black|w|white)\s*\+(?!\s*[tf])\s*([0-9]{1,5}(?:[.,][0-9]+)?)?.*", re.IGNORECASE
 )  # not by time or forfeit
@@ -46,7 +48,8 @@ class Collection:
 class _Replayed:
     states: State  # [moves]
     actions: np.ndarray
-    ending: Endings  # of this one game
+    last: State
+    ending: Endings  # of this one game; NaN where it is not known
 
 
 def read_collection(sources: Sequence[Path], rules: Rules | None, *, needs_results: bool) -> Collection:
@@ -70,6 +73,8 @@ def read_collection(sources: Sequence[Path], rules: Rules | None, *, needs_resul
     if len(usable) < 2:
         listed = "".join(f"\n  {place}: {reason}" for place, reason in unusable[:10])
         raise UserError(f"found {len(usable)} usable and {len(unusable)} unusable games, and 2 are the least{listed}")
+    if needs_results:
+        usable |= _with_owners({place: (records[place], each) for place, each in usable.items()})
     # By their moves, so that the split depends neither on the files' names nor on their order.
     ordered = sorted(usable.values(), key=lambda each: zlib.crc32(each.actions.tobytes()))
     others = sum(records[place].rules != rules for place in usable)
@@ -170,13 +175,44 @@ def _checked(record: Record, states: State, last: State, count: float, ownership
             return str(error)
     count -= record.rules.komi
     result, margin = stated_ending(record.result)
+    is_counted = last.is_over and margin == count
     if last.is_over and not record.result:
-        result, margin = np.sign(count), count
+        margin = counting.count(record).lead if record.counting else count
+        result, is_counted = np.sign(margin), margin == count
     # Where the board counts otherwise than the record, dead stones were left on it.
-    owners = ownership.ravel() * np.int8(last.is_over and margin == count)
-    ending: Any = np.float32(result), np.float32(np.nan_to_num(margin)), owners
+    ending: Any = np.float32(result), np.float32(margin), ownership.ravel(), np.bool_(is_counted)
     actions = np.array([move.action for move in record.moves], np.int32)
-    return _Replayed(jax.tree.map(lambda field: field[: len(actions)].copy(), states), actions, Endings(*ending))
+    positions = jax.tree.map(lambda field: field[: len(actions)].copy(), states)
+    return _Replayed(positions, actions, jax.tree.map(np.copy, last), Endings(*ending))
+
+
+def _with_owners(games: dict[str, tuple[Record, _Replayed]]) -> dict[str, _Replayed]:
+    """Games that stopped short, or over dead stones, are played out. The first end with the right winner counts."""
+    found: dict[str, _Replayed] = {}
+    groups = collections.defaultdict(list)
+    # In an order that the files' names do not change, since a game's place in a batch decides its playouts.
+    for place, (record, game) in sorted(games.items(), key=lambda item: item[1][1].actions.tobytes()):
+        if not game.ending.is_counted:
+            groups[record.rules.recapture].append(place)
+    for places, attempt in itertools.product(groups.values(), range(_PLAYOUTS)):
+        left = [place for place in places if place not in found]
+        for first in range(0, len(left), judge.PLAYOUTS):
+            chunk = left[first : first + judge.PLAYOUTS]
+            lasts = stack([games[chunk[row % len(chunk)]][1].last for row in range(judge.PLAYOUTS)])
+            boards = judge.final_owners(games[chunk[0]][0].rules, jax.random.key(_PLAYOUTS * first + attempt), lasts)
+            for place, owners in zip(chunk, boards, strict=False):
+                record, game = games[place]
+                lead = referee.score(counting.rules_by_area(record), _filled(game.last, owners)).total
+                if np.sign(lead) == game.ending.result:
+                    margin = lead if np.isnan(game.ending.margin) else game.ending.margin
+                    ending = game.ending.replace(margin=np.float32(margin), ownership=owners, is_counted=np.True_)
+                    found[place] = dataclasses.replace(game, ending=ending)
+    return found
+
+
+def _filled(state: State, owners: np.ndarray) -> State:
+    """With a stone on each point that has an owner, which is all that a score looks at."""
+    return state.replace(black=np.uint8(owners > 0), white=np.uint8(owners < 0))
 
 
 def _joined(games: Sequence[_Replayed]) -> Games:

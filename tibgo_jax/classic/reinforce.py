@@ -90,7 +90,9 @@ class _Trainer:
             jax.random.split(key, turns),
         )
         score = jax.vmap(game.breakdown)(last)
-        endings = Endings(jnp.sign(score.total), score.total, score.ownership.reshape(boards, -1))
+        endings = Endings(
+            jnp.sign(score.total), score.total, score.ownership.reshape(boards, -1), jnp.ones(boards, bool)
+        )
         rewards = start.to_play * self._worth(endings.result, endings.margin)
         found = advantages_of(expected, rewards, states.is_over, self.config.replay.value_lambda)
         found /= jnp.std(found, where=~states.is_over) + 1e-6

@@ -11,18 +11,20 @@ from jax.sharding import Mesh
 from tibgo_jax.arena.options import Knowledge
 from tibgo_jax.arena.players import NetworkSearcher, Searcher
 from tibgo_jax.arena.specs import SearchSpec
-from tibgo_jax.classic import ladders, minimax, nnue, patterns, playouts
+from tibgo_jax.classic import ladders, minimax, nnue
 from tibgo_jax.game import Game
 from tibgo_jax.networks.loading import check_arrays
 from tibgo_jax.networks.network import Arrays
 from tibgo_jax.rules.state import State
 from tibgo_jax.runs.models import Table
+from tibgo_jax.search import patterns, playouts
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation, Evaluator
 from tibgo_jax.search.finishing import play_on_over_dead_stones
 from tibgo_jax.search.policies import SearchResult, search
 
 NEW_TABLE = {"patterns": patterns.init, "minimax": nnue.init}
+_PLAYOUTS_FOR_A_RATE = 32
 _LADDER_BIAS = 3.0  # in logits
 _AMAF_BIAS = 8.0  # for a whole win more than usual
 
@@ -50,7 +52,11 @@ class _MinimaxSearcher:
 
     def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
         child_values = functools.partial(nnue.child_values, self.game, weights)
-        return jax.vmap(lambda state: minimax.search(self.game, child_values, state, self.config, budget))(states)
+        found = jax.vmap(lambda state: minimax.search(self.game, child_values, state, self.config, budget))(states)
+        # Its values are margins, and whoever reads a search expects results.
+        as_result = functools.partial(nnue.expected_result, size=self.game.rules.size)
+        root = found.root.replace(value=as_result(found.root.value))
+        return found.replace(value=as_result(found.value), action_values=as_result(found.action_values), root=root)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +76,10 @@ class _PlayoutSearcher:
             bias += _AMAF_BIAS * playouts.all_moves_as_first(self.game, policy, root_key, states, self.knowledge.amaf)
         bias = jnp.pad(bias, ((0, 0), (0, 1)))
 
-        evaluate = playouts.playout_evaluator(self.game, policy, answers_passes=self.config.simulations > 0)
+        searches = self.config.simulations > 0
+        # Without a search only an analysis reads the value, and one playout's result is no win rate.
+        count = 1 if searches else _PLAYOUTS_FOR_A_RATE
+        evaluate = playouts.playout_evaluator(self.game, policy, answers_passes=searches, playouts=count)
         if self.network and self.is_guided:
             advice = self.network.evaluator(network_weights)(root_key, states).logits
             bias += advice - jnp.max(advice, -1, keepdims=True, where=jax.vmap(self.game.legal)(states), initial=-1e9)

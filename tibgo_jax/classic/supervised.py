@@ -11,7 +11,7 @@ import optax
 from flax import struct
 from jax import lax
 
-from tibgo_jax.classic import nnue, patterns
+from tibgo_jax.classic import nnue
 from tibgo_jax.classic.fitting import Method, Progress, network_and_weights
 from tibgo_jax.classic.games import Examples, Games, network_batch
 from tibgo_jax.classic.records import Collection
@@ -22,6 +22,7 @@ from tibgo_jax.hardware import devices, memory
 from tibgo_jax.networks.network import Arrays, Network, Weights
 from tibgo_jax.rules import moves, symmetries
 from tibgo_jax.runs.models import Model, Table, checksum_of
+from tibgo_jax.search import patterns
 from tibgo_jax.search.evaluators import MASKED
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training.examples import turned
@@ -110,8 +111,8 @@ def _judge_nnue(weights: Weights, key: jax.Array, examples: Examples, is_trainin
     sums = jax.vmap(nnue.accumulate, (None, 0))(weights.params, jnp.take_along_axis(states.stones, points, -1))
     values = jax.vmap(nnue.value, (None, 0, 0))(weights.params, sums, states.to_play)
     # A margin tells more of each game than its winner does, and keeps a decided game worth playing well.
-    targets = jnp.where(ending.margin == 0, ending.result, jnp.tanh(ending.margin / (ending.ownership.shape[-1] / 2)))
-    loss = optax.squared_error(values, targets).mean()
+    is_known = ending.is_counted | (ending.margin != 0)
+    loss = jnp.mean(is_known * optax.squared_error(values, nnue.squashed(ending.margin, states.size)))
     return {"loss": loss, "value_loss": loss, "winner_accuracy": _names_winner(values, examples)}, {}
 
 

@@ -1,17 +1,18 @@
 """`tibgo analyze`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tibgo_jax.analysis.config import MISTAKES
+from tibgo_jax.analysis.config import MISTAKES, MOST_MOVES
 from tibgo_jax.arena.specs import parse_searcher
-from tibgo_jax.cli.options import AsJson, RulesName, Seed, Size, check_writable, print_json, rules_for_records
+from tibgo_jax.cli.options import AsItStands, AsJson, Force, RulesName, Seed, Size, print_json, rules_for_records
 from tibgo_jax.errors import UserError
 from tibgo_jax.formats import sgf_text
 from tibgo_jax.runs import pretrained
-from tibgo_jax.runs.files import write_atomically
+from tibgo_jax.runs.outputs import Output
 from tibgo_jax.views import text
 
 
@@ -27,36 +28,39 @@ def command(
     mistakes: Annotated[int, typer.Option(min=0, help="How many of the largest to list.")] = MISTAKES,
     rules: RulesName = None,
     size: Size = None,
+    as_it_stands: AsItStands = False,
     seed: Seed = 0,
     as_json: AsJson = False,
     sgf: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a copy of the record with the analysis in it.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Judge every move of a game, and list its largest mistakes. --size is for files that state none."""
     spec, chosen = parse_searcher(player), rules_for_records(rules, size)
-    check_writable(sgf)
+    output = Output.claim(sgf, ".sgf", overwrite=force) if sgf else None
     log = text.console(stderr=True)
     try:
-        games = sgf_text.split_games(sgf_text.read_text(file))
-        source = sgf_text.nth_game(games, game)
+        collection = sgf_text.Collection.read(file)
+        source = collection.game(game, MOST_MOVES)
 
         from tibgo_jax import api
         from tibgo_jax.formats.kifu import Kifu
         from tibgo_jax.views.review import annotated, show_review
 
         kifu = Kifu.parse(source, chosen, size)
+        record = dataclasses.replace(kifu.record, counting=None) if as_it_stands else kifu.record
         with log.status("Compiling and searching"):
-            summary = api.run_review(kifu.record, spec, seed).summary(mistakes)
+            summary = api.run_review(record, spec, seed).summary(mistakes)
     except UserError as error:
         raise UserError(f"{file}: {error}") from None
 
-    if len(games) > 1:
-        log.print(f"This is game {game} of {len(games)}: --game chooses another.")
+    if len(collection.games) > 1:
+        log.print(f"This is game {game} of {len(collection.games)}: --game chooses another.")
     if as_json:
         print_json(summary)
     else:
         show_review(text.console(), summary)
-    if sgf:
-        games[game - 1] = annotated(kifu, summary).text
-        write_atomically(sgf, "\n".join(map(sgf_text.declared_utf8, games)).encode(errors="replace"))
+    if output:
+        before, after = collection.around(game)
+        output.write((before + annotated(kifu, summary).text.rstrip() + (after or "\n")).encode(errors="replace"))

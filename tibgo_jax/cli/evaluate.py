@@ -1,5 +1,6 @@
 """`tibgo eval`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,8 @@ import typer
 from tibgo_jax import api
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import line_up
-from tibgo_jax.cli.options import AsJson, RulesName, Seed, Size, check_writable, print_json
-from tibgo_jax.runs.files import write_atomically
+from tibgo_jax.cli.options import AsJson, Force, RulesName, Seed, Size, print_json
+from tibgo_jax.runs.outputs import Output
 from tibgo_jax.views import tables
 
 _USUAL = MatchOptions()
@@ -40,20 +41,27 @@ def command(
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one row a match.")] = None,
     sgf: Annotated[Path | None, typer.Option(metavar="FILE", help="Write all games as one collection.")] = None,
+    force: Force = False,
 ) -> None:
     """Play a match, a round robin or a ladder, and rate the players."""
     options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves, batch=batch)
     lineup = line_up(players, rules=rules, size=size, ladder=rungs if ladder else None, anchor=anchor)
-    check_writable(csv)
-    check_writable(sgf)
+    table = Output.claim(csv, ".csv", overwrite=force) if csv else None
+    records = Output.claim(sgf, ".sgf", overwrite=force) if sgf else None
+    if table and records:
+        table.check_apart(records)
 
     tournament = api.run_lineup(lineup, options, quiet=as_json)
     summary = tournament.summary()
     if as_json:
         print_json(summary)
-    if csv:
-        write_atomically(csv, tables.csv_bytes(tables.to_csv(summary)))
-    if sgf:
-        api.write_sgf(sgf, [game.record for match in tournament.matches for game in match.games])
+    with contextlib.ExitStack() as writes:  # each is tried, even if the other fails
+        if table:
+            writes.callback(table.write, tables.csv_bytes(tables.to_csv(summary)))
+        if records:
+            from tibgo_jax.formats.sgf import to_sgf
+
+            played = (game.record for match in tournament.matches for game in match.games)
+            writes.callback(records.write, b"".join(map(to_sgf, played)))
     if any(match["failures"] for match in summary["matches"]):
         raise typer.Exit(1)

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax.cli.options import check_writable
+from tibgo_jax.cli.options import Force
 from tibgo_jax.config import as_text
 from tibgo_jax.errors import UserError
 from tibgo_jax.experiments.config import find_experiment, read_experiment
 from tibgo_jax.experiments.plan import Trial, runs_of, trials_of
 from tibgo_jax.experiments.store import Store
-from tibgo_jax.runs.files import check_replaceable, local_path, write_atomically, writing
+from tibgo_jax.runs.files import local_path, writing
+from tibgo_jax.runs.outputs import Output
 from tibgo_jax.views import tables, text
 
 
@@ -33,6 +34,7 @@ def command(
     out: Annotated[Path | None, typer.Option(help="The folder for the tables and the plot. By default --dir.")] = None,
     minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after about this long.")] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Show the runs and their estimated time, and stop.")] = False,
+    force: Force = False,
 ) -> None:
     """Train a grid of runs, play its matches, and write the results. The same command again goes on."""
     path = find_experiment(file)
@@ -49,22 +51,29 @@ def command(
     from tibgo_jax.experiments import results, runner
 
     stem = local_path(out or store.path) / "-".join(filter(None, [path.stem, re.sub(r"[^\w.-]", "_", scale)]))
-
-    markdown_file, csv_file, plot_file = files = [Path(f"{stem}.{suffix}") for suffix in ("md", "csv", "svg")]
     with writing(stem.parent):
         stem.parent.mkdir(parents=True, exist_ok=True)
-    for each in files:
-        check_writable(each)
-        # The Markdown is written first, and its signature stands for all three.
-        check_replaceable(markdown_file if markdown_file.exists() else each)
+
+    def render() -> dict[str, bytes]:
+        rows = results.rows_of(trials, store)
+        return {
+            ".md": results.to_markdown(experiment, scale, rows).encode(),
+            ".csv": tables.csv_bytes(results.to_csv(rows)),
+            ".svg": results.to_plot(experiment.title, rows),
+        }
+
+    def is_own(contents: bytes) -> bool:
+        return store.has_written(contents) or contents in render().values()
+
+    suffixes = ".md", ".csv", ".svg"
+    outputs = {suffix: Output.claim(f"{stem}{suffix}", suffix, overwrite=force, is_own=is_own) for suffix in suffixes}
 
     def write_results() -> str:
-        rows = results.rows_of(trials, store)
-        markdown = results.to_markdown(experiment, scale, rows)
-        write_atomically(markdown_file, markdown.encode())
-        write_atomically(csv_file, tables.csv_bytes(results.to_csv(rows)))
-        write_atomically(plot_file, results.to_plot(experiment.title, rows))
-        return markdown
+        files = render()
+        for suffix, contents in files.items():
+            store.note_written(contents)
+            outputs[suffix].write(contents)
+        return files[".md"].decode()
 
     for _ in runner.carry_out(chosen, store, minutes):
         write_results()

@@ -17,7 +17,8 @@ from tibgo_jax.errors import UserError
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs.folder import RunFolder, find_model
-from tibgo_jax.runs.models import Model, Table, read_model, read_model_or_table
+from tibgo_jax.runs.models import TABLE_KINDS, Model, Table, read_model, read_model_or_table
+from tibgo_jax.training import limits
 from tibgo_jax.views import progress
 from tibgo_jax.views.text import printable
 
@@ -57,10 +58,9 @@ def fit(
     network = _network_of(start, overrides) if isinstance(start, Model) else settings.network
 
     from tibgo_jax.classic import records, supervised
-    from tibgo_jax.hardware import accelerators, compiler
+    from tibgo_jax.hardware import starting
 
-    accelerators.require(settings.hardware.accelerator)
-    compiler.use_cache()
+    starting.for_training(settings.hardware.accelerator)
     collection = records.read_collection(sources, _stated_rules(settings), needs_results=kind != Kind.patterns)
     for place, reason in collection.unusable:
         print(printable(f"unusable: {place}: {reason}"), file=sys.stderr)
@@ -92,21 +92,23 @@ def reinforce(
     settings = settings.replace(rules=rules, network=network, search=search).filled()
 
     from tibgo_jax.classic import reinforce
-    from tibgo_jax.hardware import accelerators, compiler
+    from tibgo_jax.hardware import starting
 
-    accelerators.require(settings.hardware.accelerator)
-    compiler.use_cache()
+    starting.for_training(settings.hardware.accelerator)
     _run(reinforce.method(settings, start, model), settings, folder, began)
 
 
 def _open(command: str, run_dir: Path | None, config: str | None, changes: list[str]) -> tuple[RunFolder, Config]:
     """The settings are the given config's, else those of the run that is resumed, else the command's usual ones."""
     folder = RunFolder.at(run_dir or Path("runs", command.replace(" ", "-")))
-    if folder.has_checkpoint() and (saved := folder.config()):
-        folder.check_accepts(saved, command)
-        if config is None:
-            return folder, with_overrides(saved.model_dump(), changes)
-    return folder, load_config(config or SHIPPED / "classic" / f"{command.split()[-1]}.yaml", changes)
+    saved = folder.config_to_go_on() if folder.has_checkpoint() else None
+    if saved and config is None:
+        settings = with_overrides(saved.model_dump(), changes)
+    else:
+        settings = load_config(config or SHIPPED / "classic" / f"{command.split()[-1]}.yaml", changes)
+    folder.check_accepts(saved or settings, command)
+    limits.check_early(settings, has_network=command.split()[-1] not in TABLE_KINDS)
+    return folder, settings
 
 
 def _stated_rules(config: Config) -> Rules | None:

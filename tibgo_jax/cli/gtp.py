@@ -9,7 +9,7 @@ import typer
 
 from tibgo_jax.arena.lineup import choose_rules
 from tibgo_jax.arena.specs import EngineSpec, parse_player
-from tibgo_jax.cli.options import RulesName, Seed, Size
+from tibgo_jax.cli.options import AsItStands, RulesName, Seed, Size
 from tibgo_jax.errors import UserError
 from tibgo_jax.gtp.protocol import serve
 
@@ -22,6 +22,7 @@ def command(
     rules: RulesName = None,
     size: Size = None,
     seed: Seed = 0,
+    as_it_stands: AsItStands = False,
 ) -> None:
     """Speak GTP on standard input and output, for Sabaki, GoGui or another controller."""
     spec = parse_player(player)
@@ -36,9 +37,8 @@ def command(
     lines = (os.fsdecode(line) for line in os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False))
 
     from tibgo_jax.gtp.engine import Engine
-    from tibgo_jax.hardware import accelerators, compiler
+    from tibgo_jax.hardware import starting
 
-    accelerators.share()
-    compiler.use_cache()
+    starting.for_playing()
     with contextlib.suppress(BrokenPipeError), protocol:
-        serve(Engine(spec, chosen, seed).handlers, lines, protocol)
+        serve(Engine(spec, chosen, seed, as_it_stands=as_it_stands).handlers, lines, protocol)

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's mistake into a message and status 2."""
 
+import inspect
 import logging
 import os
 import sys
@@ -62,7 +63,8 @@ def _quieten_orbax() -> None:
     """A failed save is raised once, but each of the writes it abandons would also print a traceback."""
 
     def report(unraisable: "sys.UnraisableHookArgs") -> None:
-        if str(unraisable.exc_value) != "Event loop is closed":
+        # Its reads of a damaged checkpoint are abandoned too, and complain whenever they are collected.
+        if not inspect.iscoroutine(unraisable.object) and str(unraisable.exc_value) != "Event loop is closed":
             sys.__unraisablehook__(unraisable)
 
     sys.unraisablehook = report

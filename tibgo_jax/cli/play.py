@@ -43,13 +43,12 @@ def command(
         in_terminal.play(duel)
         return
 
-    from tibgo_jax.hardware import accelerators, compiler
+    from tibgo_jax.hardware import starting
     from tibgo_jax.play import server
     from tibgo_jax.play.opponent import Opponent
     from tibgo_jax.play.service import Service
 
-    accelerators.share()
-    compiler.use_cache()
+    starting.for_playing()
     with server.listen(port) as listener:
         service = Service(Opponent.of(spec), chosen, colour, seed)
         service.analysts.get(chosen)  # begins to compile

@@ -7,7 +7,7 @@ import typer
 
 from tibgo_jax import api
 from tibgo_jax.analysis.config import REPORT_GAMES, REPORT_RUNGS
-from tibgo_jax.cli.options import Seed, check_writable
+from tibgo_jax.cli.options import Force, Seed
 from tibgo_jax.views.text import printable
 
 
@@ -18,8 +18,8 @@ def command(
     games: Annotated[int, typer.Option(help="Games in each pairing.")] = REPORT_GAMES,
     sims: Annotated[int, typer.Option(min=0, help="Simulations a move in those games.")] = 0,
     seed: Seed = 0,
+    force: Force = False,
 ) -> None:
     """Write one HTML page with runs' curves, ratings, openings and sample games."""
-    check_writable(out)
-    api.write_report(out, runs, rungs=rungs, games=games, sims=sims, seed=seed)
+    api.write_report(out, runs, rungs=rungs, games=games, sims=sims, seed=seed, overwrite=force)
     print(printable(f"Wrote {out}."))

@@ -1,29 +1,35 @@
 """`tibgo score`."""
 
+import dataclasses
+import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tibgo_jax.cli.options import AsJson, RulesName, Size, print_json, rules_for_records
+from tibgo_jax.cli.options import AsItStands, AsJson, RulesName, Size, print_json, rules_for_records
 from tibgo_jax.errors import UserError
+from tibgo_jax.formats import sgf_text
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.views.text import printable
+
+Scored = tuple[dict[str, Any], str]  # a game as data and as text
 
 
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE.sgf...", help="Game records.")],
     rules: RulesName = None,
     size: Size = None,
+    as_it_stands: AsItStands = False,
     as_json: AsJson = False,
 ) -> None:
-    """Replay records, and score each final board as it stands. --size is for files that state none."""
-    chosen = rules_for_records(rules, size)
+    """Replay records, take the dead stones off, and count. --size is for files that state none."""
+    score = functools.partial(_score_game, rules=rules_for_records(rules, size), size=size, as_it_stands=as_it_stands)
     rows = []
     for file in files:
-        for row, shown in _score_file(file, chosen, size):
+        for row, shown in _score_file(file, score):
             rows.append(row)
             if "error" in row:
                 print(printable(f"error: {shown}"), file=sys.stderr)
@@ -35,44 +41,51 @@ def command(
         raise typer.Exit(2)
 
 
-def _score_file(file: str, rules: Rules | None, size: int | None) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each game as data and as text."""
-    import numpy as np
-
-    from tibgo_jax.formats import referee, sgf
-    from tibgo_jax.hardware import accelerators
-    from tibgo_jax.views.boards import board_text, score_text
-
-    accelerators.share()
-    records = list(sgf.read_each(Path(file), rules, size))
-    for number, record in enumerate(records, 1):
-        title = f"{file}, game {number}" if len(records) > 1 else file
-        row: dict[str, Any] = {"file": file, "game": number}
+def _score_file(file: str, score: Callable[[str], Scored]) -> Iterator[Scored]:
+    try:
+        games = sgf_text.Collection.read(Path(file)).games
+    except UserError as error:
+        yield {"file": file, "game": 1, "error": str(error)}, f"{file}: {error}"
+        return
+    for number, game in enumerate(games, 1):
         try:
-            if isinstance(record, UserError):
-                raise record
-            state = record.state()
+            row, shown = score(sgf_text.checked_length(game))
         except UserError as error:
-            yield row | {"error": str(error)}, f"{title}: {error}"
-            continue
-        score, moves = referee.score(record.rules, state), len(record.moves)
-        parts = ("area", "corners", "centre", "symbols", "groups", "group_tax")
-        row |= {
-            "moves": moves,
-            "score": float(score.total),
-            "rules": record.rules.base,
-            "size": record.rules.size,
-            "komi": record.rules.komi,
-            "black": record.black,
-            "white": record.white,
-            "recorded_result": record.result,
-            "breakdown": {part: getattr(score, part).tolist() for part in parts},
-        }
-        board = f"{record.rules.base.capitalize()} rules, {record.rules.size}×{record.rules.size}"
-        players = f"Black {record.black or '?'}, White {record.white or '?'}"
-        recorded = f" (the record says {record.result})" if record.result else ""
-        heading = f"{title}: {board}, komi {record.rules.komi:g}, {moves} moves; {players}"
-        yield (
-            row,
-            "\n".join([heading, board_text(state, np.asarray(score.ownership)), score_text(score) + recorded]),
-        )
+            row, shown = {"error": str(error)}, str(error)
+        yield {"file": file, "game": number} | row, f"{file}{f', game {number}' * (len(games) > 1)}: {shown}"
+
+
+def _score_game(game: str, rules: Rules | None, size: int | None, as_it_stands: bool) -> Scored:
+    from tibgo_jax.formats import counting, sgf
+    from tibgo_jax.hardware import starting
+    from tibgo_jax.views.boards import board_text, dead_vertices, score_text
+
+    starting.for_playing()
+    record = sgf.parse_game(game, rules, size)
+    state = record.state()
+    count = counting.count(dataclasses.replace(record, counting=None) if as_it_stands else record)
+    is_finished = bool(state.is_over) or counting.has_ended(record)
+    parts = ("area", "corners", "centre", "symbols", "groups", "group_tax")
+    others = {
+        name.lower(): list(count.parts[name]) for name in count.parts.keys() & {"Territory", "Prisoners", "Handicap"}
+    }
+    row = {
+        "moves": len(record.moves),
+        "score": count.lead,
+        "rules": record.rules.base,
+        "size": record.rules.size,
+        "komi": record.rules.komi,
+        "black": record.black,
+        "white": record.white,
+        "recorded_result": record.result,
+        "finished": is_finished,
+        "counting": count.method,
+        "dead": dead_vertices(count),
+        "breakdown": {part: getattr(count.score, part).tolist() for part in parts} | dict(sorted(others.items())),
+    }
+    named = "Territory" if count.method == "territory" else record.rules.base.capitalize()
+    board = f"{named} rules, {record.rules.size}×{record.rules.size}, komi {record.rules.komi:g}"
+    heading = f"{board}, {len(record.moves)} moves; Black {record.black or '?'}, White {record.white or '?'}"
+    recorded = f" (the record says {record.result})" if record.result else ""
+    unfinished = [] if is_finished else ["The game was not played to its end, so this count decides nothing."]
+    return row, "\n".join([heading, board_text(state, count), score_text(count) + recorded, *unfinished])

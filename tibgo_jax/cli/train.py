@@ -14,6 +14,7 @@ from tibgo_jax.config import load_config, shipped_files, with_overrides
 from tibgo_jax.hardware.config import Cluster
 from tibgo_jax.launch import Launch, plan
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.training import limits
 
 
 def command(
@@ -57,12 +58,14 @@ def command(
         return plan(load_config(name, changes), run_dir or Path("runs", Path(name).stem), init_from, learn_from)
 
     launch: Launch | None
-    if config is None and run_dir and (saved := RunFolder.at(run_dir).config_to_go_on()):
+    if config is None and run_dir and (saved := RunFolder.at(run_dir).config_to_go_on(reopens_sizes=True)):
         launch = plan(with_overrides(saved.model_dump(), changes), run_dir, init_from, learn_from)
     else:
         launch = launch_of(config) if config else None
     # Finding the hardware is slow, so first refuse what none of its configs could take.
-    cpu_shards = (launch.config if launch else load_config("base", changes)).hardware.devices
+    asked = launch.config if launch else load_config("base", changes)
+    if not detect_cluster:
+        limits.check_early(asked, processes or 1)
 
     with stopping.on_signals() as should_stop, contextlib.ExitStack() as stack:
         if coordinator or detect_cluster:
@@ -70,7 +73,7 @@ def command(
 
             stack.enter_context(joined(cluster))
         if launch is None:
-            name = api.detect_hardware(cpu_shards)
+            name = api.detect_hardware(asked.hardware.devices)
             print(f"No config given: using '{name}', for the hardware found.")
             launch = launch_of(name)
         reason = api.show_launch(dataclasses.replace(launch, began=began, profile=profile), should_stop)

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from tibgo_jax.config import MAX_SEED, SHIPPED, find_yaml
 from tibgo_jax.errors import UserError, suggest
-from tibgo_jax.settings import Settings, read_yaml
+from tibgo_jax.settings import Settings
+from tibgo_jax.yaml_text import read_yaml
 
 Changes = dict[str, Any]  # by dotted key, as for `--set`
 Figure = float | str  # a win rate in percent, or a claim in words

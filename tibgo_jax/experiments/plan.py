@@ -28,7 +28,8 @@ class Run:
         return f"{config.network.name}-{config.rules.size}x{config.rules.size}-seed{config.seed}-{digest}"
 
     def changes_from(self, other: Config) -> Changes:
-        return {key: own for key, _, own in differences(other, self.config) if not key.startswith(_NOT_LEARNED)}
+        idle = _NOT_LEARNED if self.config.search.score_share else (*_NOT_LEARNED, "selfplay.lead_in_value")
+        return {key: own for key, _, own in differences(other, self.config) if not key.startswith(idle)}
 
     @property
     def iterations(self) -> int:

@@ -10,7 +10,7 @@ from tibgo_jax.arena import statistics
 from tibgo_jax.experiments.config import Experiment, Figure
 from tibgo_jax.experiments.plan import Trial
 from tibgo_jax.experiments.store import Store
-from tibgo_jax.runs.files import SIGNATURE
+from tibgo_jax.runs.outputs import SIGNATURE
 from tibgo_jax.views import charts, tables, text
 
 _SIDES = ("first", "second")

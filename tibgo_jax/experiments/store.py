@@ -1,6 +1,7 @@
 """The folder that experiments share: their runs, and what came of each match. No JAX."""
 
 import dataclasses
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -52,6 +53,20 @@ class Store:
     def add_outcome(self, trial: Trial, outcome: Outcome) -> None:
         self._write(trial.key, outcome)
 
+    def note_written(self, contents: bytes) -> None:
+        """Remembers a table or a plot, so that a later one may replace it."""
+        with writing(self._written):
+            self.path.mkdir(parents=True, exist_ok=True)
+            with self._written.open("ab") as file:
+                file.write(_digest(contents) + b"\n")
+
+    def has_written(self, contents: bytes) -> bool:
+        return os.path.isfile(self._written) and _digest(contents) in self._written.read_bytes()
+
+    @property
+    def _written(self) -> Path:
+        return self.path / "written.sha256"
+
     def _file(self, name: str) -> Path:
         return self.path / "outcomes" / f"{name}.json"
 
@@ -69,3 +84,7 @@ class Store:
         with writing(path := self._file(name)):
             path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **outcome}).encode())
+
+
+def _digest(contents: bytes) -> bytes:
+    return hashlib.sha256(contents).hexdigest().encode()

@@ -65,6 +65,21 @@ def read_tactics(state: State) -> Tactics:
     )
 
 
+def gives_stones_away(state: State) -> jax.Array:
+    """bool[P]: a self-atari that is too large, or of the wrong shape, to be a sacrifice that kills."""
+    return read_tactics(state).is_self_atari & ~_is_killing_shape(state)
+
+
+def borders(state: State) -> tuple[jax.Array, jax.Array]:
+    """Each bool[P]: the legal points beside both colours that are safe to fill, and those that are self-atari.
+
+    The shared liberties of a seki are of the second kind.
+    """
+    beside_both = moves.legal(state)[:-1] & moves.touches(state.stones > 0) & moves.touches(state.stones < 0)
+    is_self_atari = read_tactics(state).is_self_atari
+    return beside_both & ~is_self_atari, beside_both & is_self_atari
+
+
 def observe(state: State) -> jax.Array:
     """bool[size, size, 24], from the mover's side."""
     size, points = state.size, np.arange(state.size**2)
@@ -136,3 +151,20 @@ def _leaves_one_liberty(state: State, chains: _Chains) -> jax.Array:
     highest = functools.reduce(jnp.maximum, brought)
     are_the_same = functools.reduce(operator.and_, [(each == 0) | (each == highest) for each in brought])
     return (highest > 0) & are_the_same & ~moves.touches(is_own & (chains.liberties > 2))
+
+
+def _is_killing_shape(state: State) -> jax.Array:
+    """bool[P]: whether a stone there would make a chain whose capture leaves room for one eye only.
+
+    Up to three stones always do. Of larger chains it is the most compact, which their moments of inertia tell.
+    A chain with an eye of its own fills no eye of the opponent's, so it is never one.
+    """
+    points, is_own = np.arange(len(state.stones)), state.stones == state.to_play
+    rows, columns = np.divmod(points, state.size)
+    weight = jnp.where(moves.touches(moves.eyes(state)) & is_own, len(points), 1)
+    moments = jnp.stack([weight, rows, columns, rows**2 + columns**2], -1).astype(jnp.int32)
+    of_chains = jnp.zeros((len(points) + 1, 4), jnp.int32).at[state.chains + 1].add(moments * is_own[:, None])
+    joined = functools.reduce(operator.add, [of_chains[name] for name in _chains_around(state)], moments)
+    stones, row_sum, column_sum, squares = joined.T
+    spread = stones * squares - row_sum**2 - column_sum**2  # the moment of inertia, times the stones
+    return (stones <= 3) | ((stones == 4) & (spread <= 11)) | ((stones == 5) & (spread <= 20))

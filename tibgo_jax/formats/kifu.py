@@ -2,16 +2,18 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import jax
+import numpy as np
 from sgfmill import sgf_grammar
-from sgfmill.sgf_grammar import Coarse_game_tree as Tree
 
 from tibgo_jax.errors import UserError
-from tibgo_jax.formats import referee, sgf
-from tibgo_jax.formats.record import Move, Record, checked_position
+from tibgo_jax.formats import counting, judge, lines, referee, sgf
+from tibgo_jax.formats.counting import Count
+from tibgo_jax.formats.lines import Step
+from tibgo_jax.formats.record import Counting, Move, Record, checked_position
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK
 from tibgo_jax.rules.state import State
@@ -19,25 +21,17 @@ from tibgo_jax.rules.state import State
 _FORMER_RESULT = "TIBGORE"  # a private property: the result of a variation that was the main line
 
 
-@dataclasses.dataclass(frozen=True)
-class _Step:
-    """A node of the main line. It holds one move or none."""
-
-    node: sgf.Node
-    variations: tuple[Tree, ...] = ()  # played in its place
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Kifu:
-    """Position `at` is the one after that many moves of the main line."""
+    """A game in play, whose main line is the one last played. Position `at` is the one after that many moves."""
 
-    steps: tuple[_Step, ...]
+    steps: tuple[Step, ...]
     rules: Rules | None = None  # as for `sgf.record_of`
     usual_size: int | None = None
 
     @classmethod
     def parse(cls, game: str, rules: Rules | None = None, usual_size: int | None = None) -> Self:
-        return cls(tuple(_main_line(sgf.parse_tree(game))), rules, usual_size)
+        return cls(tuple(lines.line_of(sgf.parse_tree(game))), rules, usual_size)
 
     @classmethod
     def of(cls, record: Record) -> Self:
@@ -51,6 +45,12 @@ class Kifu:
     def states(self) -> list[State]:
         return jax.device_get(list(self.record.states()))
 
+    @functools.cached_property
+    def count(self) -> Count | None:
+        """Of the last position, if the game ended in one."""
+        is_counted = self.states[-1].is_over or counting.states_margin(self.record.result)
+        return counting.count(self.record) if is_counted else None
+
     @property
     def moves(self) -> int:
         return len(self._move_steps)
@@ -63,7 +63,7 @@ class Kifu:
     def text(self) -> str:
         """It declares itself UTF-8."""
         root, *rest = self.steps
-        return sgf_grammar.serialise_game_tree(_tree([_Step(root.node | {"CA": [b"UTF-8"]}), *rest])).decode()
+        return sgf_grammar.serialise_game_tree(lines.tree_of([Step(root.node | {"CA": [b"UTF-8"]}), *rest])).decode()
 
     def state(self, at: int) -> State:
         return self.states[checked_position(at, self.moves)]
@@ -74,48 +74,64 @@ class Kifu:
         return "\n".join(sgf_grammar.text_value(value).decode(errors="replace") for value in values).strip()
 
     def played(self, at: int, action: int) -> Self:
-        """The game with a move at that position. Any moves that followed there become a variation."""
-        state, rules, cut = self.state(at), self.record.rules, self._next_move_step(at)
+        """The game with a move at that position. Any moves that followed there stay, as another branch."""
+        state, rules = self.state(at), self.record.rules
         if at == self.moves and self.is_over:
             raise UserError("the game is over")
         if not 0 <= action <= rules.points:
             raise UserError(f"{action} is not a move on a {rules.size}×{rules.size} board")
-        after = referee.play(rules, state, int(state.to_play), action)
-        former = self._as_variations(cut) if at < self.moves else ()
-        step = _Step(sgf.move_node(Move(int(state.to_play), action), rules.size), former)
-        result = referee.result_text(float(referee.score(rules, after).total)) if after.is_over else ""
-        return self._with([*self.steps[:cut], step], result.encode())
+        move = Move(int(state.to_play), action)
+        after = referee.play(rules, state, move.colour, action)
+        if self.record.moves[at : at + 1] == [move]:
+            return self
+        longer = self._branched(self._next_move_step(at), sgf.move_node(move, rules.size))
+        return longer._marked(judge.dead_stones(rules, after, has_ended=True)) if after.is_over else longer
 
     def undone_to(self, at: int) -> Self:
         """The game without its moves from that position on. A variation there becomes the main line again."""
         to_play, cut = int(self.state(at).to_play), self._next_move_step(at)
         if at < self.moves and self.steps[cut].variations:
-            line, *others = self.steps[cut].variations
-            first, *rest = _main_line(line, is_root=False)
-            restored = _Step(_without(first.node, {_FORMER_RESULT}), tuple(others))
+            first, *rest = lines.along(self.steps[cut].variations, 0)
+            restored = dataclasses.replace(first, node=lines.without(first.node, {_FORMER_RESULT}))
             return self._with([*self.steps[:cut], restored, *rest], first.node.get(_FORMER_RESULT, [b""])[0])
         shorter = self._with(self.steps[:cut])
         if shorter.states[-1].to_play == to_play:
             return shorter
-        # Only the move itself had said whose turn it was.
-        return self._with([*shorter.steps, _Step({"PL": [b"B" if to_play == BLACK else b"W"]})])
+        return self._with([*shorter.steps, Step(_turn_node(to_play))])  # only the move had said whose turn it was
 
     def resigned(self, colour: int) -> Self:
         if self.is_over:
             raise UserError("the game is over")
         return self._with(self.steps, b"W+R" if colour == BLACK else b"B+R")
 
-    def annotated(self, comments: Mapping[int, str], lines: Mapping[int, Sequence[int]]) -> Self:
+    def toggled(self, point: int) -> Self:
+        """With the chain at that point alive if it was marked dead, and dead if not."""
+        if self.count is None or self.record.counting is None:
+            raise UserError("the game is over" if self.is_over else "stones are marked when the game is over")
+        chain = judge.chains_of(self.states[-1], np.arange(self.record.rules.points) == point)
+        if not chain.any():
+            raise UserError("the game is over: choose a stone to mark it dead or alive")
+        return self._marked(self.count.dead ^ chain)
+
+    def resumed(self, colour: int) -> Self:
+        """A counted game, open again with `colour` to play, so that the board settles what is dead."""
+        if self.count is None:
+            raise UserError("only a game that has been counted can be played on")
+        unmarked = self._unmarked()
+        return unmarked._branched(len(unmarked.steps), _turn_node(colour))
+
+    def annotated(self, comments: Mapping[int, str], better: Mapping[int, Sequence[int]]) -> Self:
         """Adds to the comments of positions, and gives some a line of actions in place of their next move."""
         steps, size = list(self.steps), self.record.rules.size
         for at, comment in comments.items():
             step = steps[index := self._first_step(at)]
             text = b"\n\n".join([*step.node.get("C", []), sgf_grammar.escape_text(comment.encode(errors="replace"))])
-            steps[index] = _Step(step.node | {"C": [text]}, step.variations)
-        for at, line in lines.items():
+            steps[index] = dataclasses.replace(step, node=step.node | {"C": [text]})
+        for at, line in better.items():
             step, mover = steps[index := self._move_steps[at]], int(self.states[at].to_play)
             nodes = [sgf.move_node(Move(mover * (-1) ** i, action), size) for i, action in enumerate(line)]
-            steps[index] = _Step(step.node, (*step.variations, _tree([_Step(node) for node in nodes])))
+            branch = lines.tree_of([Step(node) for node in nodes])
+            steps[index] = dataclasses.replace(step, variations=(*step.variations, branch))
         return dataclasses.replace(self, steps=tuple(steps))
 
     @functools.cached_property
@@ -128,47 +144,104 @@ class Kifu:
     def _next_move_step(self, at: int) -> int:
         return self._move_steps[at] if at < self.moves else len(self.steps)
 
-    def _as_variations(self, cut: int) -> tuple[Tree, ...]:
-        """The main line from that step on, and then its siblings."""
+    def _branched(self, cut: int, node: sgf.Node) -> Self:
+        """With `node` as the main line from that step on."""
+        if cut == len(self.steps):
+            return self._with([*self.steps, Step(node)])
         first, *rest = self.steps[cut:]
         result = {_FORMER_RESULT: [sgf_grammar.escape_text(self.record.result.encode())]} if self.record.result else {}
-        return _tree([_Step(first.node | result), *rest]), *first.variations
+        former = lines.branches_at([dataclasses.replace(first, node=first.node | result), *rest])
+        return self._with([*self.steps[:cut], Step(node, former)])
 
-    def _with(self, steps: Sequence[_Step], result: bytes = b"") -> Self:
-        root, *rest = (_Step(_without(step.node, {"RE"}), step.variations) for step in steps)
+    def _marked(self, dead: np.ndarray) -> Self:
+        node, count = self._marks_for(dead)
+        return self._with([*self._unmarked().steps, Step(node)], referee.result_text(count.lead).encode())
+
+    def _marks_for(self, dead: np.ndarray) -> tuple[sgf.Node, Count]:
+        count = counting.count(dataclasses.replace(self.record, counting=self.record.counting or Counting()), dead)
+        return sgf.marks_node(count.marks(self.states[-1]), self.record.rules.size), count
+
+    def _unmarked(self) -> Self:
+        return dataclasses.replace(self, steps=self.steps[:-1]) if _is_marks(self.steps[-1]) else self
+
+    def _with(self, steps: Sequence[Step], result: bytes = b"") -> Self:
+        root, *rest = (dataclasses.replace(step, node=lines.without(step.node, {"RE"})) for step in steps)
         ending = {"RE": [result]} if result else {}
-        return dataclasses.replace(self, steps=(_Step(root.node | ending), *rest))
+        return dataclasses.replace(self, steps=(Step(root.node | ending), *rest))
 
 
-def _main_line(tree: Tree, is_root: bool = True) -> Iterator[_Step]:
-    variations = tuple[Tree, ...]()
-    while True:
-        for node in tree.sequence:
-            for part in _moves_apart(node, is_root):
-                yield _Step(part, variations)
-                variations, is_root = (), False
-        if not tree.children:
-            return
-        tree, variations = tree.children[0], tuple(tree.children[1:])
+@dataclasses.dataclass(frozen=True, eq=False)
+class OpenedKifu(Kifu):
+    """Somebody's record. Its main line and result never change, and what is played on it is a variation."""
+
+    own_from: int | None = None  # the first step that is not the record's
+
+    @classmethod
+    def along(cls, game: str, ranks: Sequence[int] = (), own_from: int | None = None) -> Self:
+        steps = tuple(lines.line_of(sgf.parse_tree(game), ranks))
+        if own_from is not None and not 0 < own_from < len(steps):
+            raise UserError(f"the line has no step {own_from}")
+        return cls(steps, own_from=own_from)
+
+    @functools.cached_property
+    def record(self) -> Record:
+        record = sgf.record_of([step.node for step in self.steps])
+        return record if all(map(_is_marks, self._own_steps)) else dataclasses.replace(record, result="")
+
+    @property
+    def line(self) -> dict[str, Any]:
+        """The arguments with which `along` finds this line in the text."""
+        return {"ranks": lines.ranks_of(self.steps), "own_from": self.own_from}
+
+    @property
+    def recorded_moves(self) -> int:
+        """How many of this line's moves are the record's."""
+        return self.moves - sum(bool(step.node.keys() & sgf.MOVES) for step in self._own_steps)
+
+    def undone_to(self, at: int) -> Self:
+        """At the last position it takes back what was added there, such as marks."""
+        checked_position(at, self.moves)
+        if self.own_from is None or at < self.recorded_moves or self.recorded_moves < at == self.moves:
+            raise UserError("only your own moves can be taken back")
+        cut = self.own_from if at == self.recorded_moves else self._next_move_step(at)
+        others, is_back = self.steps[cut].variations, cut == self.own_from
+        rest = lines.along(others, 0 if is_back else len(others) - 1) if others else []
+        is_placeholder = rest == [Step({})]
+        steps = self.steps[:cut] if is_placeholder else (*self.steps[:cut], *rest)
+        return dataclasses.replace(self, steps=steps, own_from=None if is_back else self.own_from)
+
+    def resigned(self, colour: int) -> Self:
+        raise UserError("an opened record keeps its own result")
+
+    @property
+    def _own_steps(self) -> tuple[Step, ...]:
+        return () if self.own_from is None else self.steps[self.own_from :]
+
+    def _branched(self, cut: int, node: sgf.Node) -> Self:
+        """With `node` as the last branch at that step."""
+        others = lines.branches_at(self.steps[cut:]) if cut < len(self.steps) else ()
+        # A lone branch would lengthen the main line, so an empty node goes before it. Our own unfinished game goes on.
+        if not others and self.own_from is None and (self.is_over or not sgf.is_ours(self.steps[0].node)):
+            others = (lines.tree_of([Step({})]),)
+        return self._with_own([*self.steps[:cut], Step(node, others, len(others))])
+
+    def _marked(self, dead: np.ndarray) -> Self:
+        """The record's own marks stay, in the node before."""
+        return self._with_own([*self._unmarked().steps, Step(self._marks_for(dead)[0])])
+
+    def _unmarked(self) -> Self:
+        if not self._own_steps or not _is_marks(self.steps[-1]):
+            return self
+        return dataclasses.replace(self, steps=self.steps[:-1], own_from=self.own_from if self._own_steps[1:] else None)
+
+    def _with_own(self, steps: Sequence[Step]) -> Self:
+        """The last step is new."""
+        return dataclasses.replace(self, steps=tuple(steps), own_from=min(self.own_from or len(steps), len(steps) - 1))
 
 
-def _moves_apart(node: sgf.Node, is_root: bool) -> list[sgf.Node]:
-    """Some programs put a move in one node with another, or with set-up. Then it could not be taken back alone."""
-    moves = [{name: [value]} for name in node if name in sgf.MOVES for value in node[name]]
-    is_alone = len(moves) == 1 and not is_root and not node.keys() & {*sgf.SET_UP, "PL"}
-    return [node] if is_alone or not moves else [_without(node, set(sgf.MOVES)), *moves]
+def _turn_node(colour: int) -> sgf.Node:
+    return {"PL": [b"B" if colour == BLACK else b"W"]}
 
 
-def _without(node: sgf.Node, names: set[str]) -> sgf.Node:
-    return {name: values for name, values in node.items() if name not in names}
-
-
-def _tree(steps: Sequence[_Step]) -> Tree:
-    """The first step's variations are left out: they are this tree's siblings."""
-    top = tree = Tree()
-    for index, step in enumerate(steps):
-        if index and step.variations:
-            tree.children = [Tree(), *step.variations]
-            tree = tree.children[0]
-        tree.sequence.append(step.node)
-    return top
+def _is_marks(step: Step) -> bool:
+    return step.node.keys() == sgf.MARKS.keys() and not step.variations

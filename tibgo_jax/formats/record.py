@@ -1,7 +1,8 @@
 """The record of a game, and any position in it."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Literal, Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.state import State
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class Move:
     colour: int
     action: int
@@ -27,6 +28,15 @@ class SetUp:
 
 
 @dataclasses.dataclass(frozen=True)
+class Counting:
+    """How people count a game: they agree on the dead stones, and take them off first."""
+
+    method: Literal["area", "territory"] = "area"
+    handicap_points: int = 0  # that White gets beside the komi, under some rules of area scoring
+    marks: tuple[tuple[int, int], ...] | None = None  # (point, owner), where the territories were agreed
+
+
+@dataclasses.dataclass(frozen=True)
 class Record:
     """A game that begins from its rules' starting stones and first player."""
 
@@ -35,6 +45,7 @@ class Record:
     black: str = ""
     white: str = ""
     result: str = ""  # as the record states it, such as "B+3" or "W+R"
+    counting: Counting | None = None  # None: by area, as the board stands
 
     @property
     def moves(self) -> list[Move]:
@@ -48,17 +59,36 @@ class Record:
 
     def states(self) -> Iterator[State]:
         """The position before each move, with its mover to play, and then the last."""
+        for state, event in zip(self.positions(), [*self.events, None], strict=True):
+            if not isinstance(event, SetUp):
+                yield state if event is None else referee.turn_of(state, event.colour)
+
+    def positions(self) -> Iterator[State]:
+        """The start, and the position after each event."""
         state, number = moves.set_up(self.rules.starting_stones, self.rules.first_colour), 0
+        yield state
         for event in self.events:
-            if isinstance(event, Move):
-                number += 1
-                yield referee.turn_of(state, event.colour)
+            number += isinstance(event, Move)
             try:
                 state = self._apply(state, event)
             except UserError as error:
                 where = "move" if isinstance(event, Move) else "set-up after move"
                 raise type(error)(f"{where} {number}: {error}") from None
-        yield state
+            yield state
+
+    def with_events(self, events: Iterable[Move | SetUp]) -> Self:
+        """The result and the marks were those of another end, so they go."""
+        counting = self.counting and dataclasses.replace(self.counting, marks=None)
+        return dataclasses.replace(self, events=tuple(events), result="", counting=counting)
+
+    def cut(self, moves: int) -> Self:
+        """The game up to the position after that many moves, if it has more."""
+        later = [at for at, event in enumerate(self.events) if isinstance(event, Move)][moves:]
+        if not later:
+            return self
+        following = self.events[later[0]]
+        assert isinstance(following, Move)
+        return self.with_events([*self.events[: later[0]], SetUp((), following.colour)])
 
     def _repr_html_(self) -> str:
         from tibgo_jax.views.cards import game_card

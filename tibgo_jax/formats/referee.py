@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from tibgo_jax.errors import UserError
 from tibgo_jax.game import Game
 from tibgo_jax.rules import moves
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.rules.config import Rules, without_start
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, neighbours, to_vertex
 from tibgo_jax.rules.scoring import Score
 from tibgo_jax.rules.state import State
@@ -42,12 +42,19 @@ def play(rules: Rules, state: State, colour: int, action: int) -> State:
 
 
 def score(rules: Rules, state: State) -> Score:
-    return jax.device_get(_breakdown(Game(rules), state))
+    """As the board stands. Games that differ in their start or komi share one compilation."""
+    found = jax.device_get(_breakdown(Game(_scoring_only(rules)), state))
+    return found.replace(total=found.total - np.float32(rules.komi), komi=np.float32(rules.komi))
 
 
 def result_text(lead: float) -> str:
     """Black's lead as SGF and GTP write it: B+3, W+0.5 or 0."""
     return f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
+
+
+@functools.lru_cache(maxsize=64)
+def _scoring_only(rules: Rules) -> Rules:
+    return without_start(rules).replace(komi=0, max_moves=1)
 
 
 @functools.cache

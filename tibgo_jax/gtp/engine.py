@@ -12,12 +12,13 @@ import numpy as np
 from tibgo_jax import __version__
 from tibgo_jax.arena.specs import RandomSpec, SearchSpec, check_plays
 from tibgo_jax.errors import UserError
-from tibgo_jax.formats import referee, sgf
-from tibgo_jax.formats.record import Move
+from tibgo_jax.formats import referee, sgf, sgf_text
+from tibgo_jax.formats.counting import Count, count
+from tibgo_jax.formats.judge import judge
+from tibgo_jax.formats.record import Counting, Move, Record
 from tibgo_jax.gtp.clock import Clock
 from tibgo_jax.gtp.protocol import Handler
 from tibgo_jax.gtp.thinker import Thinker
-from tibgo_jax.rules import moves
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK, COLOUR_WORDS, WHITE, to_action, to_vertex, to_vertices
 from tibgo_jax.rules.state import State
@@ -33,8 +34,16 @@ _COMMANDS = (
 class Engine:
     """Each public method is the command of that name, and takes its words."""
 
-    def __init__(self, spec: RandomSpec | SearchSpec, rules: Rules, seed: int = 0) -> None:
+    _record: Record
+    _history: list[State]  # the position before each move that `undo` can take back, and the present one
+    _sent: list[Move]  # starting stones that the controller has laid out too
+    _unsent: set[Move]
+
+    def __init__(
+        self, spec: RandomSpec | SearchSpec, rules: Rules, seed: int = 0, *, as_it_stands: bool = False
+    ) -> None:
         self._spec, self._rules = spec, rules
+        self._usual_counting = None if as_it_stands else Counting()
         self._thinker = functools.lru_cache(maxsize=2)(lambda rules: Thinker(spec, rules, seed))
         self._thinker(rules)  # so that weights that do not fit are refused at the start
         self._new_clock = Clock()
@@ -70,7 +79,7 @@ class Engine:
         self.clear_board()
 
     def clear_board(self) -> None:
-        self._start_from([moves.set_up(self._rules.starting_stones, self._rules.first_colour)])
+        self._start_from(Record(self._rules, counting=self._usual_counting))
         self._unsent = {Move(colour, point) for point, colour in enumerate(self._rules.starting_stones) if colour}
 
     def komi(self, komi: str) -> None:
@@ -94,7 +103,7 @@ class Engine:
         mover, began = _colour(colour), time.monotonic()
         state = referee.turn_of(self._history[-1], mover)
         seconds = self._clocks[mover].allowance(int(np.sum(state.stones == 0)))
-        action = self._thinker(self._rules).choose(state, seconds)
+        action = self._thinker(self._rules).choose(state, seconds, is_judged=self._record.counting is not None)
         self._play(Move(mover, action))
         self._clocks[mover] = self._clocks[mover].after_move(time.monotonic() - began)
         return to_vertex(action, self._rules.size)
@@ -104,38 +113,41 @@ class Engine:
             raise UserError("cannot undo")
         if self._history.pop() is self._history[0]:
             self._unsent.add(self._sent.pop())
+        else:
+            self._record = self._record.cut(len(self._record.moves) - 1)
 
     def loadsgf(self, *words: str) -> str:
         """GTP cannot quote, so the words are one path with spaces, and then perhaps a move number."""
         has_number = len(words) > 1 and words[-1].isdecimal()
         path = Path(" ".join(words[:-1] if has_number else words))
         try:
-            record = next(sgf.read_each(path, self._rules))
-            if isinstance(record, UserError):
-                raise record
+            game = sgf_text.Collection.read(path).game(1)
+            record, own = sgf.parse_game(game, self._rules), sgf.parse_game(game)
             check_plays(self._spec, record.rules)
-            wanted = max(_whole_number(words[-1]), 1) if has_number else len(record.moves) + 1
-            history = [state for _, state in zip(range(wanted), record.states(), strict=False)]
+            # An engine of ordinary Go counts as the file's rules do.
+            counting = self._usual_counting and (own if own.rules.base == record.rules.base else record).counting
+            record = dataclasses.replace(record, counting=counting)
+            self._start_from(record.cut(max(_whole_number(words[-1]), 1) - 1) if has_number else record)
             self._rules = self._rules.resized(record.rules.size).replace(komi=record.rules.komi)
         except UserError as error:
             raise UserError(f"cannot load file: {error}") from None
-        self._start_from(history)
-        return "black" if history[-1].to_play == BLACK else "white"
+        return "black" if self._history[-1].to_play == BLACK else "white"
 
     def showboard(self) -> str:
         return "\n" + board_text(self._history[-1])
 
     def final_score(self) -> str:
-        return referee.result_text(float(referee.score(self._rules, self._history[-1]).total))
+        return referee.result_text(self._count().lead)
 
     def final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
             raise UserError("syntax error: the status is alive, dead or seki")
-        state = self._history[-1]
-        stones, names = np.flatnonzero(state.stones), np.asarray(state.chains)
+        state, dead = self._history[-1], self._count().dead
+        seki = judge(self._rules, state).seki & ~dead if self._record.counting else np.zeros_like(dead)
+        by_status = {"dead": dead, "seki": seki, "alive": (np.asarray(state.stones) != 0) & ~dead & ~seki}
+        stones, names = np.flatnonzero(by_status[status.lower()]), np.asarray(state.chains)
         chains = [stones[names[stones] == name] for name in dict.fromkeys(names[stones])]
-        lines = (" ".join(to_vertices(chain, self._rules.size)) for chain in chains)
-        return "\n".join(lines) if status.lower() == "alive" else ""  # every stone on the board counts as alive
+        return "\n".join(" ".join(to_vertices(chain, self._rules.size)) for chain in chains)
 
     def time_settings(self, main: str, period: str, stones: str) -> None:
         self._new_clock = Clock.start(max(_number(main), 0), max(_number(period), 0), _whole_number(stones))
@@ -154,10 +166,15 @@ class Engine:
         if len(rest) > 1:
             raise UserError("syntax error: lz-analyze takes a colour and an interval")
         centiseconds = _whole_number(rest[0]) if rest else 100
-        return self._thinker(self._rules).analyze(referee.turn_of(self._history[-1], colour), centiseconds / 100)
+        state, is_judged = referee.turn_of(self._history[-1], colour), self._record.counting is not None
+        return self._thinker(self._rules).analyze(state, centiseconds / 100, is_judged=is_judged)
 
-    def _start_from(self, history: list[State]) -> None:
-        self._history, self._sent, self._unsent = history, list[Move](), set[Move]()
+    def _count(self) -> Count:
+        return count(dataclasses.replace(self._record, rules=self._record.rules.replace(komi=self._rules.komi)))
+
+    def _start_from(self, record: Record) -> None:
+        self._history = list(record.states())
+        self._record, self._sent, self._unsent = record, [], set()
         self._clocks = dict.fromkeys((BLACK, WHITE), self._new_clock)
 
     def _play(self, move: Move) -> None:
@@ -165,6 +182,7 @@ class Engine:
             self._history.append(referee.play(self._rules, self._history[-1], move.colour, move.action))
         except referee.IllegalMoveError as error:
             raise UserError(f"illegal move: {error}") from None
+        self._record = self._record.with_events((*self._record.events, move))
 
 
 def _colour(word: str) -> int:

@@ -2,15 +2,16 @@
 
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import jax
 import numpy as np
 
 from tibgo_jax.analysis.analyst import Analyst
-from tibgo_jax.analysis.insight import for_mover
+from tibgo_jax.analysis.insight import Insight, for_mover
 from tibgo_jax.arena.specs import RandomSpec, SearchSpec
 from tibgo_jax.errors import UserError
+from tibgo_jax.formats.judge import judge
 from tibgo_jax.game import Game
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import to_vertices
@@ -29,47 +30,52 @@ class Thinker:
 
     @functools.cached_property
     def seconds_a_simulation(self) -> float:
-        """Asking for it compiles the search, which is best done before the clock runs."""
+        """Asking for it compiles the search and the judge, which is best done before the clock runs."""
         self._move(self._game.init(), 1)
+        if self._analyst:
+            judge(self._game.rules, self._game.init())
         began = time.monotonic()
         self._move(self._game.init(), _PROBE)
         return (time.monotonic() - began) / _PROBE
 
-    def choose(self, state: State, seconds: float) -> int:
+    def choose(self, state: State, seconds: float, *, is_judged: bool) -> int:
         affordable = self._simulations if seconds == float("inf") else int(seconds / self.seconds_a_simulation)
-        return self._move(state, min(self._simulations, affordable))
+        return self._move(state, min(self._simulations, affordable), is_judged)
 
-    def analyze(self, state: State, interval: float) -> Iterator[str]:
+    def analyze(self, state: State, interval: float, *, is_judged: bool) -> Iterator[str]:
         """Leela Zero's `info` lines from ever longer searches, and empty strings while it waits."""
         if self._analyst is None:
             raise UserError("the random player has no analysis")
-        return self._lines(state, interval)
+        return self._lines(functools.partial(self._analyst.look, state, is_judged=is_judged), interval)
 
-    def _lines(self, state: State, interval: float) -> Iterator[str]:
+    def _lines(self, look: Callable[[int], Insight], interval: float) -> Iterator[str]:
         simulations = min(_PROBE, self._simulations)
-        line, due = self._describe(state, simulations), 0.0
+        line, due = _describe(look(simulations)), 0.0
         while True:
             is_due = time.monotonic() >= due
             due = time.monotonic() + interval if is_due else due
             yield line if is_due else ""
             if simulations < self._simulations:
                 simulations = min(2 * simulations, self._simulations)
-                line = self._describe(state, simulations)
+                line = _describe(look(simulations))
             else:
                 time.sleep(_IDLE_SECONDS)
 
-    def _move(self, state: State, simulations: int) -> int:
+    def _move(self, state: State, simulations: int, is_judged: bool = False) -> int:
         if self._analyst is None:
             return int(random_actions(jax.random.key(int(self._random.integers(2**31))), stack([state]))[0])
-        return self._analyst.look(state, simulations).candidates[0].action
+        return self._analyst.look(state, simulations, is_judged=is_judged).candidates[0].action
 
-    def _describe(self, state: State, simulations: int) -> str:
-        assert self._analyst
-        entries = []
-        for order, move in enumerate(self._analyst.look(state, simulations).candidates):
-            line, win_rate = to_vertices(move.line, state.size), for_mover(move.win_rate, int(state.to_play))
-            entries.append(
-                f"info move {line[0]} visits {move.visits} winrate {round(10000 * win_rate)} "
-                f"prior {round(10000 * move.prior)} order {order} pv {' '.join(line)}"
-            )
-        return " ".join(entries)
+
+def _describe(insight: Insight) -> str:
+    entries = []
+    for order, move in enumerate(insight.candidates):
+        line, win_rate = (
+            to_vertices(move.line, insight.state.size),
+            for_mover(move.win_rate, int(insight.state.to_play)),
+        )
+        entries.append(
+            f"info move {line[0]} visits {move.visits} winrate {round(10000 * win_rate)} "
+            f"prior {round(10000 * move.prior)} order {order} pv {' '.join(line)}"
+        )
+    return " ".join(entries)

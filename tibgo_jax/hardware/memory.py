@@ -1,7 +1,6 @@
 """Whether a compiled program fits on its devices."""
 
 import contextlib
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ import jax
 from jax.sharding import Mesh
 
 from tibgo_jax.errors import OutOfMemoryError, UserError
-from tibgo_jax.hardware import cgroups, cluster
+from tibgo_jax.hardware import cluster, host
 from tibgo_jax.hardware.devices import platform_of
 
 _UNKNOWN = 2**32 - 1
@@ -35,18 +34,16 @@ def sharing(mesh: Mesh) -> int:
 
 
 def available(mesh: Mesh) -> int | None:
-    """Bytes, counted as in `needed`; None where the system does not say. The least that any process has."""
-    megabytes = int(cluster.gather([(_own_limit(mesh) or _UNKNOWN << 20) >> 20]).min())
+    """Bytes, counted as in `needed`; None where the system does not say. The least of the mesh's processes."""
+    own = (_own_limit(mesh) or _UNKNOWN << 20) >> 20
+    megabytes = int(cluster.gather([own]).min()) if mesh.is_multi_process else own
     return None if megabytes == _UNKNOWN else megabytes << 20
 
 
 def _own_limit(mesh: Mesh) -> int | None:
     if platform_of(mesh) != "cpu":
         return (mesh.local_devices[0].memory_stats() or {}).get("bytes_limit")
-    limits = []
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    return min([*limits, *cgroups.memory_limits()], default=None)
+    return host.memory()
 
 
 def require(needed: int, mesh: Mesh, what: str, advice: str, refusal: type[UserError] = UserError) -> None:

@@ -11,9 +11,8 @@ from tibgo_jax.analysis.insight import Insight
 from tibgo_jax.arena.lineup import choose_rules
 from tibgo_jax.arena.specs import name_of, parse_own_player
 from tibgo_jax.errors import UserError
-from tibgo_jax.formats import referee
 from tibgo_jax.formats.record import Record
-from tibgo_jax.hardware import accelerators, compiler
+from tibgo_jax.hardware import starting
 from tibgo_jax.play.opponent import Opponent, choose
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_action, to_colour, to_vertex
@@ -37,8 +36,7 @@ class Duel:
         spec = parse_own_player(name_of(player), "play a person")
         chosen, self._opponent = choose_rules([spec], rules, None), Opponent.of(spec)
         self._person = chosen.first_colour if colour is None else to_colour(colour)
-        accelerators.share()
-        compiler.use_cache()
+        starting.for_playing()
         self._random = np.random.default_rng(seed)
         self._analyst = Analyst(self._opponent.spec, chosen, int(self._random.integers(2**31)))
         self._kifu = self._opponent.new_game(chosen, self._person)
@@ -77,33 +75,39 @@ class Duel:
         self._kifu = self._kifu.resigned(self._person)
         return self
 
+    def mark(self, vertex: str) -> Self:
+        """Once the game is counted: has the chain at a vertex live if it was taken for dead, and die if not."""
+        self._kifu = self._kifu.toggled(to_action(str(vertex).strip(), self.record.rules.size))
+        return self
+
+    def play_on(self) -> Self:
+        """Opens a counted game again, with you to move."""
+        self._kifu = self._kifu.resumed(self._person)
+        return self
+
     def hint(self) -> Insight:
         """The player's search of the present position."""
         if self.is_over:
             raise UserError("the game is over")
-        return self._analyst.look(self._kifu.states[-1])
+        return self._analyst.look(self._kifu.states[-1], is_judged=True)
 
     def __repr__(self) -> str:
-        state = self._kifu.states[-1]
-        if not state.is_over:
-            return f"{boards.board_text(state)}\n{self._status()}"
-        score = referee.score(self.record.rules, state)
-        return "\n".join(
-            [boards.board_text(state, np.asarray(score.ownership)), boards.score_text(score), self._status()]
-        )
+        count = self._kifu.count
+        score = [boards.score_text(count)] if count else []
+        return "\n".join([boards.board_text(self._kifu.states[-1], count), *score, self._status()])
 
     def _repr_html_(self) -> str:
         state, overlay, caption = self._kifu.states[-1], "", f"<b>{escape(self._status())}</b>"
-        if state.is_over:
-            _, overlay, parts = cards.counted(self.record.rules, state)
-            rows = [[part, f"{black:g}", f"{white:g}"] for part, (black, white) in parts.items()]
+        if count := self._kifu.count:
+            overlay = svg.count_overlay(count.owners, count.dead, state)
+            rows = [[part, f"{black:g}", f"{white:g}"] for part, (black, white) in boards.score_rows(count).items()]
             caption += cards.table(["", "Black", "White"], rows)
         return cards.figure(svg.board_svg(state, overlay, width=_WIDTH), caption, _WIDTH)
 
     def _reply(self) -> None:
         state, simulations = self._kifu.states[-1], self._opponent.simulations
         if not self.is_over and state.to_play != self._person:
-            action = choose(self._analyst.look(state, simulations), simulations, self._random)
+            action = choose(self._analyst.look(state, simulations, is_judged=True), simulations, self._random)
             self._kifu = self._kifu.played(self._kifu.moves, action)
 
     def _status(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from tibgo_jax.analysis.insight import Insight
 from tibgo_jax.arena.specs import RandomSpec, SearchSpec, parse_searcher, split_options
 from tibgo_jax.formats.kifu import Kifu
-from tibgo_jax.formats.record import Record
+from tibgo_jax.formats.record import Counting, Record
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import BLACK
 
@@ -29,7 +29,7 @@ class Opponent:
 
     def new_game(self, rules: Rules, person: int) -> Kifu:
         black, white = (_PERSON, self.name) if person == BLACK else (self.name, _PERSON)
-        return Kifu.of(Record(rules, black=black, white=white))
+        return Kifu.of(Record(rules, black=black, white=white, counting=Counting()))
 
 
 def choose(insight: Insight, simulations: int, random: np.random.Generator) -> int:

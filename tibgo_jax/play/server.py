@@ -69,7 +69,8 @@ def make_app(service: Service) -> Starlette:
     async def upload(request: Request) -> Response:
         return _json(await run_in_threadpool(service.open, await _body(request), request.path_params["game"]))
 
-    handlers = service.about, service.new, service.view, service.play, service.undo, service.resign, service.think
+    changes = service.play, service.undo, service.resign, service.mark, service.resume
+    handlers = service.about, service.new, service.view, service.think, *changes
     return Starlette(
         routes=[
             *map(route, handlers),

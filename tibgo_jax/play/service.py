@@ -1,24 +1,26 @@
 """What the page can ask. It sends its game, as SGF, with every request: the server keeps none, so tabs share none."""
 
 import functools
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from tibgo_jax.analysis.analyst import caution
+from tibgo_jax.analysis.config import MOST_MOVES
+from tibgo_jax.analysis.insight import read_count
 from tibgo_jax.arena.specs import check_plays
 from tibgo_jax.errors import UserError
-from tibgo_jax.formats import referee, sgf_text
-from tibgo_jax.formats.kifu import Kifu
+from tibgo_jax.formats import counting, referee, sgf_text
+from tibgo_jax.formats.kifu import Kifu, OpenedKifu
 from tibgo_jax.play.analysts import Analysts
 from tibgo_jax.play.opponent import Opponent, choose
 from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, MAX_SIZE, MIN_SIZE, to_colour, to_vertex, to_vertices
 from tibgo_jax.settings import Settings
-from tibgo_jax.views import cards, svg, text
+from tibgo_jax.views import boards, svg, text
 
-MOST_EVENTS = 1500  # moves and set-ups in one game
+_MOST_NODES = 2 * MOST_MOVES  # of one line, with those that hold set-ups or comments
 Answer = dict[str, Any]
 
 
@@ -27,8 +29,16 @@ class NewGame(Settings):
     colour: Literal["black", "white"]  # the person's
 
 
+class Line(Settings):
+    """As `OpenedKifu.along` takes it."""
+
+    ranks: tuple[Annotated[int, Field(ge=0)], ...] = ()
+    own_from: int | None = None
+
+
 class Position(Settings):
     sgf: str
+    line: Line | None = None  # in an opened record
     at: int = Field(ge=0)  # moves played
 
 
@@ -36,7 +46,7 @@ class Play(Position):
     action: int
 
 
-class Resignation(Position):
+class Turn(Position):
     colour: Literal["black", "white"]
 
 
@@ -67,40 +77,53 @@ class Service:
         return self._view(self._opponent.new_game(self._resized(request.size), to_colour(request.colour)))
 
     def open(self, upload: bytes, number: int) -> Answer:
-        games = sgf_text.split_games(sgf_text.decode(upload))
-        game = sgf_text.nth_game(games, number)
+        """With the rest of the file's text, which the page saves round the game."""
+        collection = sgf_text.Collection.split(sgf_text.decode(upload))
+        games = len(collection.games)
         try:
-            return self._view(_kifu(game)) | {"games": len(games)}
+            view = self._view(_kifu(collection.game(number, MOST_MOVES), Line()))
         except UserError as error:
-            if len(games) == 1:
+            if games == 1 or not 1 <= number <= games:
                 raise
-            return {"error": f"game {number}: {error}", "games": len(games)}  # the others can still be chosen
+            return {"error": f"game {number}: {error}", "games": games}  # the others can still be chosen
+        return view | {"games": games, "around": collection.around(number)}
 
     def view(self, body: Any) -> Answer:
         request = Position.parse(body)
-        return self._view(_kifu(request.sgf), request.at)
+        return self._view(_kifu(request.sgf, request.line), request.at)
 
     def play(self, body: Any) -> Answer:
         request = Play.parse(body)
-        return self._view(_kifu(request.sgf).played(request.at, request.action))
+        return self._view(_kifu(request.sgf, request.line).played(request.at, request.action), request.at + 1)
 
     def undo(self, body: Any) -> Answer:
         request = Position.parse(body)
-        return self._view(_kifu(request.sgf).undone_to(request.at), request.at)
+        return self._view(_kifu(request.sgf, request.line).undone_to(request.at), request.at)
 
     def resign(self, body: Any) -> Answer:
-        request = Resignation.parse(body)
-        return self._view(_kifu(request.sgf).resigned(to_colour(request.colour)))
+        request = Turn.parse(body)
+        return self._view(_kifu(request.sgf, request.line).resigned(to_colour(request.colour)))
+
+    def mark(self, body: Any) -> Answer:
+        request = Play.parse(body)
+        return self._view(_kifu(request.sgf, request.line).toggled(request.action))
+
+    def resume(self, body: Any) -> Answer:
+        request = Turn.parse(body)
+        return self._view(_kifu(request.sgf, request.line).resumed(to_colour(request.colour)))
 
     def think(self, body: Any) -> Answer:
         request, most = Question.parse(body), self._opponent.spec.search.simulations
         if request.simulations > most:
             raise UserError(f"this player searches at most {most} simulations, not {request.simulations}")
-        kifu = _kifu(request.sgf)
+        kifu = _kifu(request.sgf, request.line)
         state, size = kifu.state(request.at), kifu.record.rules.size
-        if (analyst := self.analysts.get(kifu.record.rules)) is None:
+        if (analyst := self.analysts.get(counting.rules_by_area(kifu.record))) is None:
             return {"compiling": True}
-        insight = analyst.look(state, request.simulations)
+        if request.at == kifu.moves and state.is_over and kifu.count:
+            insight = read_count(state, kifu.count)
+        else:
+            insight = analyst.look(state, request.simulations, is_judged=kifu.record.counting is not None)
         overlays = {
             "policy": svg.policy_overlay(insight.policy, size),
             "visits": svg.visits_overlay(insight.visits, size),
@@ -119,13 +142,13 @@ class Service:
     def _view(self, kifu: Kifu, at: int | None = None) -> Answer:
         """What the page shows of a position, by default the last."""
         record, at = kifu.record, kifu.moves if at is None else at
-        state, overlay, rows = kifu.state(at), "", None
-        result = record.result
-        if state.is_over:
-            lead, overlay, rows = cards.counted(record.rules, state)
-            result = referee.result_text(lead)
+        state, count = kifu.state(at), kifu.count if at == kifu.moves else None
+        result = referee.result_text(count.lead) if count else record.result
+        overlay = svg.count_overlay(count.owners, count.dead, state) if count else ""
         return {
             "sgf": kifu.text,
+            "line": kifu.line if isinstance(kifu, OpenedKifu) else None,
+            "recorded_moves": kifu.recorded_moves if isinstance(kifu, OpenedKifu) else 0,
             "at": at,
             "size": record.rules.size,
             "rules": str(record.rules),
@@ -141,7 +164,8 @@ class Service:
             "comment": kifu.comment(at),
             "ending": text.result_words(result) if kifu.is_over and at == kifu.moves else None,
             "recorded_result": record.result if record.result != result else "",
-            "score": rows,
+            "score": count and boards.score_rows(count),
+            "may_mark": bool(count and record.counting),
         }
 
     def _resized(self, size: int) -> Rules:
@@ -158,9 +182,10 @@ class Service:
 
 
 @functools.lru_cache(maxsize=8)
-def _kifu(game: str) -> Kifu:
+def _kifu(game: str, line: Line | None) -> Kifu:
     """Stepping through a game replays it once."""
-    kifu = Kifu.parse(game)
-    if len(kifu.record.events) > MOST_EVENTS:
-        raise UserError(f"the game is over the limit of {MOST_EVENTS:,} moves")
+    sgf_text.checked_length(game, MOST_MOVES)
+    kifu = Kifu.parse(game) if line is None else OpenedKifu.along(game, line.ranks, line.own_from)
+    if len(kifu.steps) > _MOST_NODES:
+        raise UserError(f"the game is over the limit of {_MOST_NODES:,} nodes")
     return kifu

@@ -20,6 +20,20 @@ def tibetan_stones(size: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return vertices[1::2], vertices[0::2]
 
 
+def handicap_stones(count: int, size: int) -> list[int]:
+    """The points of a fixed handicap of two stones or more, in the pattern of GTP's specification."""
+    most = 0 if size < 7 else 9 if size > 7 and size % 2 else 4
+    if count > most:
+        raise UserError(f"a {size}×{size} board has no fixed places for {count} handicap stones")
+    near, middle = 2 if size < 12 else 3, size // 2
+    far = size - 1 - near
+    corners = [(far, near), (near, far), (near, near), (far, far)]
+    sides = [(middle, near), (middle, far), (far, middle), (near, middle)]
+    has_centre = count > 4 and count % 2
+    places = (corners + sides)[: count - has_centre] + [(middle, middle)] * has_centre
+    return [row * size + column for row, column in places]
+
+
 def label_chains(stones: Sequence[int], size: int) -> list[int]:
     """Names each stone's chain by one of its points. Refuses a chain without a liberty."""
     labels = list(range(size**2))

@@ -4,6 +4,8 @@ import contextlib
 import errno
 import os
 import re
+import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,7 @@ from typing import Any
 from tibgo_jax import __version__
 from tibgo_jax.errors import UserError
 
-PARTIAL = ".partial"
-SIGNATURE = "Written by tibgo-jax"  # at the end of a report or a table
+PARTIAL = ".tibgo-*.partial"  # a file while it is written; the star is random
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):[/\\]+")  # `Path` drops one slash; a single letter is a Windows drive
 
 
@@ -33,27 +34,21 @@ def local_path(given: str | os.PathLike[str]) -> Path:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(path.name + PARTIAL)
+    """Through a link, and with the permissions of the file that it replaces. A user's file goes through `Output`."""
     with writing(path):
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(PARTIAL.replace("*", secrets.token_hex(8)))
         try:
-            with partial.open("wb") as file:
+            with partial.open("xb") as file:
+                with contextlib.suppress(OSError):  # it is new, or its file system has no permissions
+                    shutil.copymode(target, partial)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            partial.replace(target)
         finally:
             with contextlib.suppress(OSError):
                 partial.unlink()
-
-
-def check_replaceable(path: Path) -> None:
-    """Refuses a file that lacks our signature."""
-    with writing(path):
-        if os.path.isfile(path) and (size := path.stat().st_size):
-            with path.open("rb") as file:
-                file.seek(max(0, size - 300))
-                if SIGNATURE.encode() not in file.read():
-                    raise UserError(f"{path} exists, and tibgo-jax did not write it: choose another place to write to")
 
 
 @contextlib.contextmanager

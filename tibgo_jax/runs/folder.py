@@ -15,11 +15,11 @@ import filelock
 import yaml
 
 from tibgo_jax import __version__
-from tibgo_jax.config import USUAL_SIZES, Config, differences
+from tibgo_jax.config import USUAL_SIZES, Config, differences, read_settings
 from tibgo_jax.errors import UserError
 from tibgo_jax.runs import models, pretrained
 from tibgo_jax.runs.files import PARTIAL, check_format, local_path, write_atomically, writing
-from tibgo_jax.settings import AUTO, read_yaml
+from tibgo_jax.settings import AUTO
 
 FORMAT_VERSION = 1
 SELF_PLAY = "train"  # a run's method is the command that trains it
@@ -31,6 +31,7 @@ MAY_CHANGE_ON_RESUME = (
     "checkpoints",
     "match",
     "hardware",
+    "selfplay.lead_in_value",
     "learner.batch_size",
     "learner.learning_rate",
     "learner.warmup_updates",
@@ -44,7 +45,7 @@ _LITTER = {
     _LOCK,
     _PROBE,
     ".filelock-*",
-    f"run.json{PARTIAL}",
+    PARTIAL,
     ".DS_Store",
     "Thumbs.db",
     "desktop.ini",
@@ -92,21 +93,32 @@ class RunFolder:
         return manifest
 
     def config(self) -> Config | None:
-        """The settings that the run last started with; None where no run has started."""
-        if not self.is_run() or not self.manifest().get("starts"):
-            return None
-        try:
-            return Config.parse(read_yaml(self._config))
-        except UserError as error:
-            raise UserError(f"{self._config}: {error}") from None
+        """The settings that the run last started with; None where no run has started.
 
-    def config_to_go_on(self) -> Config | None:
-        """The run's settings for whatever hardware it meets next: what it chose itself is `auto` again."""
-        if (saved := self.config()) is None:
+        They do not come from config.yaml, which people edit. A start that states none left them in its models.
+        """
+        if not self.is_run() or not (starts := self.manifest().get("starts")):
             return None
-        chosen = {key: AUTO for key in self.manifest()["starts"][-1].get("chosen", []) if key in USUAL_SIZES}
+        recorded = starts[-1].get("config")
+        if recorded is None and (saved := self.model_iterations()):
+            with contextlib.suppress(UserError):
+                recorded = models.read_model_or_table(self.model_path(saved[-1])).provenance.get("config")
+        return self._parsed(recorded, self._manifest) if recorded else self._config_file()
+
+    def config_to_go_on(self, *, reopens_sizes: bool = False) -> Config | None:
+        """config.yaml, in which what may change on resuming may have been edited.
+
+        With `reopens_sizes`, for whatever hardware the run meets next: what it chose itself is `auto` again.
+        """
+        if (recorded := self.config()) is None:
+            return None
+        saved = self._config_file() if os.path.exists(self._config) else recorded
+        if not reopens_sizes:
+            return saved
+        chosen = [key for key in self.manifest()["starts"][-1].get("chosen", []) if key in USUAL_SIZES]
+        reopened = {key: AUTO for key in chosen if saved.value_at(key) == recorded.value_at(key)}
         is_bound = saved.hardware.accelerator in ("gpu", "tpu")
-        return saved.with_values(chosen | ({"hardware.accelerator": "auto"} if is_bound else {}))
+        return saved.with_values(reopened | ({"hardware.accelerator": "auto"} if is_bound else {}))
 
     def method(self) -> str:
         return str((self.manifest().get("starts") or [{}])[-1].get("method", SELF_PLAY))
@@ -124,19 +136,19 @@ class RunFolder:
                     raise UserError(f"{self.path} is not empty and is not a run: choose another --run-dir")
         elif not self.has_checkpoint():
             # With nothing saved there is nothing to lose, so a corrected config may start afresh.
-            self.manifest()
-            first_save_was_cut = self.checkpoints.is_dir() and len(self.model_iterations()) == 1
-            if self.model_iterations() and not first_save_was_cut:
+            manifest = self.manifest()
+            has_resumed = any(start.get("iteration") for start in manifest.get("starts", []))
+            if manifest.get("has_saved", has_resumed or (self.path / MODELS).exists()):
+                if not self.model_iterations():
+                    raise UserError(f"{self.path} has lost its checkpoints and models: choose another --run-dir")
                 raise UserError(f"{self.path} has models but no checkpoint to resume from. {self.how_to_go_on()}")
         elif self.method() != method:
             raise UserError(f"{self.path} is a run of `tibgo {self.method()}`: choose another --run-dir")
-        elif saved := self.config():
-            refused = [
-                f"  {key}: the run has {before!r}, not {after!r}"
-                for key, before, after in differences(saved, config)
-                if after != AUTO and not {key, key.partition(".")[0]} & set(MAY_CHANGE_ON_RESUME)
-            ]
-            if refused:
+        elif (saved := self.config()) and (edited := self.config_to_go_on()):
+            if refused := _fixed_changes(saved, edited):
+                advice = "Put that back, or start a new run from this file in another --run-dir."
+                raise UserError("\n".join([f"{self._config} was edited, where a run cannot change:", *refused, advice]))
+            if refused := _fixed_changes(saved, config):
                 advice = (
                     f"Choose another --run-dir, or go on with the run's own: give --run-dir {self.path} and no config."
                 )
@@ -178,7 +190,7 @@ class RunFolder:
         saved = self.config()
         if not self.is_run():
             # First of all, so that whenever this start is killed, the folder is known to be ours.
-            self._write_manifest([])
+            self._write_manifest([], has_saved=False)
         start = {
             "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "iteration": iteration,
@@ -190,10 +202,16 @@ class RunFolder:
             },
             "changes": {key: [str(old), str(new)] for key, old, new in differences(saved or config, config)},
             **origins,
+            "config": config.model_dump(mode="json"),
         }
         text = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
         write_atomically(self._config, text.encode())
-        self._write_manifest([*self.manifest().get("starts", []), start])
+        self._write_manifest([*self.manifest().get("starts", []), start], has_saved=iteration > 0)
+
+    def record_saved(self) -> None:
+        """Call it once a checkpoint is whole. From then on, a folder without one has lost it."""
+        if not (manifest := self.manifest()).get("has_saved"):
+            self._write_manifest(manifest["starts"], has_saved=True)
 
     def model_path(self, iteration: int, shelf: str = MODELS) -> Path:
         return self.path / shelf / f"{iteration:06d}{models.SUFFIX}"
@@ -205,9 +223,8 @@ class RunFolder:
     def add_model(self, iteration: int, model: models.Model | models.Table, keep: int) -> None:
         path = self.model_path(iteration)
         with writing(path):
-            self.checkpoints.mkdir(exist_ok=True)
             path.parent.mkdir(exist_ok=True)
-            models.write_model(path, model)
+            write_atomically(path, models.model_bytes(model))
             saved = self.model_iterations()
             for surplus in set(saved) - set(spread(saved, keep)):
                 self.model_path(surplus).unlink()
@@ -216,7 +233,7 @@ class RunFolder:
         path = self.model_path(iteration, RATED)
         with writing(path):
             path.parent.mkdir(exist_ok=True)
-            models.write_model(path, model)
+            write_atomically(path, models.model_bytes(model))
 
     def thin_rated(self, keep: int) -> None:
         """Leaves `keep` that every checkpoint can go on with, and all later ones."""
@@ -225,20 +242,45 @@ class RunFolder:
             for surplus in [each for each in self.model_iterations(RATED) if each <= oldest][:-keep]:
                 self.model_path(surplus, RATED).unlink()
 
-    def drop_models_after(self, iteration: int) -> None:
-        """Those that ran ahead of the checkpoint from which the run goes on. It will make them again."""
+    def go_back_to(self, iteration: int) -> None:
+        """Clears the way for the iterations after the checkpoint from which the run goes on.
+
+        Their models are set aside, not deleted: it may be that their checkpoints were lost.
+        """
+        start = len(self.manifest()["starts"]) - 1
         with writing(self.path):
-            for shelf in (MODELS, RATED):
-                for later in self.model_iterations(shelf):
-                    if later > iteration:
-                        self.model_path(later, shelf).unlink()
+            for later in (self.model_path(each) for each in self.model_iterations() if each > iteration):
+                later.replace(later.with_stem(f"{later.stem}-of-start-{start}"))
+            for later in (self.model_path(each, RATED) for each in self.model_iterations(RATED) if each > iteration):
+                later.unlink()
+            for partial in self.path.glob(f"*/{PARTIAL}"):
+                partial.unlink()
 
     def has_checkpoint(self) -> bool:
         return bool(whole_checkpoints(self.checkpoints))
 
-    def _write_manifest(self, starts: list[dict[str, Any]]) -> None:
-        manifest = {"format": "tibgo-jax run", "format_version": FORMAT_VERSION, "starts": starts}
-        write_atomically(self._manifest, json.dumps(manifest, indent=2).encode() + b"\n")
+    def _config_file(self) -> Config:
+        return self._parsed(read_settings(self._config), self._config)
+
+    @staticmethod
+    def _parsed(values: Any, source: Path) -> Config:
+        try:
+            return Config.parse(values)
+        except UserError as error:
+            raise UserError(f"{source}: {error}") from None
+
+    def _write_manifest(self, starts: list[dict[str, Any]], *, has_saved: bool) -> None:
+        manifest = {"format": "tibgo-jax run", "format_version": FORMAT_VERSION, "has_saved": has_saved}
+        write_atomically(self._manifest, json.dumps(manifest | {"starts": starts}, indent=2).encode() + b"\n")
+
+
+def _fixed_changes(saved: Config, wanted: Config) -> list[str]:
+    """A line for each difference that a run cannot take up."""
+    return [
+        f"  {key}: the run has {before!r}, not {after!r}"
+        for key, before, after in differences(saved, wanted)
+        if after != AUTO and not {key, key.partition(".")[0]} & set(MAY_CHANGE_ON_RESUME)
+    ]
 
 
 def whole_checkpoints(folder: Path) -> list[int]:

@@ -15,7 +15,7 @@ from tibgo_jax import __version__
 from tibgo_jax.errors import UserError
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.rules.config import Rules
-from tibgo_jax.runs.files import check_format, write_atomically
+from tibgo_jax.runs.files import check_format
 from tibgo_jax.settings import AUTO, Settings
 
 FORMAT_VERSION = 1
@@ -50,7 +50,7 @@ def provenance_of(metrics: Mapping[str, Any], config: Settings, device: str) -> 
     return totals | {"tibgo-jax": __version__, "device": device, "config": config.model_dump(mode="json")}
 
 
-def write_model(path: Path, model: Model | Table) -> None:
+def model_bytes(model: Model | Table) -> bytes:
     tensors = {f"{group}/{name}": array for group in _GROUPS for name, array in getattr(model, group, {}).items()}
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "rules": model.rules.model_dump(mode="json")}
     if isinstance(model, Table):
@@ -59,7 +59,7 @@ def write_model(path: Path, model: Model | Table) -> None:
         header |= {"planes": model.network.planes, "network": model.network.model_dump(mode="json")}
     header |= {"provenance": model.provenance, "crc32": checksum_of(tensors)}
     contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)}))
+    return safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)})
 
 
 def read_model(path: Path) -> Model:

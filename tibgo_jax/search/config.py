@@ -25,6 +25,13 @@ class SearchConfig(Settings):
     sampled_moves: int = Field(default=30, ge=0, le=30_000)
 
     @property
+    def listed_moves(self) -> int | None:
+        """`moves_per_node`, or more if more candidates are asked for: only a listed move can be one."""
+        if self.moves_per_node is None or self.candidates is None or self.algorithm != "gumbel":
+            return self.moves_per_node
+        return self.moves_per_node if self.candidates <= self.moves_per_node + 1 else self.candidates
+
+    @property
     def root_candidates(self) -> int:
         """By default few enough that each is searched beyond the opponent's reply."""
         return self.candidates or min(16, max(2, self.simulations // 4))

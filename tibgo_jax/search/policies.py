@@ -12,6 +12,7 @@ from jax import lax
 
 from tibgo_jax.game import Game
 from tibgo_jax.rules.state import State
+from tibgo_jax.search import endgame
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
 from tibgo_jax.search.tree import Expander, MoveFilter, listed, root_over_all_moves
@@ -47,7 +48,7 @@ def search(
     float32[B, P + 1], is added to the root's logits: knowledge too slow for every node.
     """
     root_key, key = jax.random.split(key)
-    expander = Expander(game, evaluate, allowed or game.legal, config.moves_per_node, config.score_share)
+    expander = Expander(game, evaluate, allowed or game.legal, config.listed_moves, config.score_share)
     root = evaluate(root_key, states)
     chex.assert_shape(root.logits, (len(root.value), game.rules.points + 1))
     root = root.replace(logits=expander.mask(states, root.logits if root_bias is None else root.logits + root_bias))
@@ -60,9 +61,15 @@ def search(
         return lax.fori_loop(first, last if budget is None else jnp.minimum(last, budget), simulate, start)
 
     algorithm = _gumbel if config.algorithm == "gumbel" else _puct
-    action, policy, tree = algorithm(expander, key, states, root, config, explore, loop)
-    summary = root_over_all_moves(tree, root.logits).summary()
+    # Self-play learns the pass from its results. A player cannot wait for that.
+    start = root if explore else root.replace(logits=endgame.with_pass_heard(game, states, root.logits))
+    action, policy, tree = algorithm(expander, key, states, start, config, explore, loop)
+    top = root_over_all_moves(tree, root.logits)
+    summary = top.summary()
     visits = summary.visit_counts.astype(jnp.int32)
+    if not explore:
+        has_ended = (visits > 0) & (top.children_discounts[:, 0] == 0)
+        action = endgame.keep_proved_win(states, action, summary.qvalues, has_ended & (top.children_rewards[:, 0] > 0))
     return SearchResult(action, policy, summary.value, visits, summary.qvalues, prior, root, tree)
 
 

@@ -18,7 +18,7 @@ class SelfPlayConfig(Settings):
     opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
     settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
     play_out_every: int = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
-    lead_in_value: bool = True  # whether the searches' values, as targets, keep the lead's share
+    lead_in_value: bool = False  # whether the searches' values, as targets, keep the lead's share
 
 
 class ReplayConfig(Settings):

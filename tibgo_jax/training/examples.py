@@ -22,6 +22,7 @@ class Batch(struct.PyTreeNode):
     value: jax.Array  # float32[N]: +1 won, -1 lost, 0 drawn; or mixed with the searches' values
     score: jax.Array  # float32[N]
     ownership: jax.Array  # float32[N, P]: +1 the mover's, -1 the opponent's
+    is_counted: jax.Array | None = None  # bool[N]: whether `score` and `ownership` are known; None if always
 
 
 def sample(game: Game, replay: Replay, key: jax.Array, count: int, config: ReplayConfig) -> Batch:

@@ -17,14 +17,18 @@ def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[
         "policy_loss": (1.0, optax.softmax_cross_entropy(logits, batch.policy)),
         "value_loss": (config.value_weight, optax.squared_error(prediction.value, batch.value)),
     }
+    is_counted = jnp.ones(()) if batch.is_counted is None else batch.is_counted
     if prediction.score is not None:
         points = batch.ownership.shape[-1]
-        terms["score_loss"] = config.score_weight, optax.huber_loss((prediction.score - batch.score) / points)
+        terms["score_loss"] = (
+            config.score_weight,
+            is_counted * optax.huber_loss((prediction.score - batch.score) / points),
+        )
     if prediction.ownership is not None:
         owned = (batch.ownership + 1) / 2
         terms["ownership_loss"] = (
             config.ownership_weight,
-            optax.sigmoid_binary_cross_entropy(prediction.ownership, owned),
+            is_counted[..., None] * optax.sigmoid_binary_cross_entropy(prediction.ownership, owned),
         )
     means = {name: jnp.mean(values) for name, (_, values) in terms.items()}
     total = jnp.asarray(sum(weight * means[name] for name, (weight, _) in terms.items()))

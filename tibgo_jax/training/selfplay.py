@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import lax
 
+from tibgo_jax.features import knowledge
 from tibgo_jax.game import Game
 from tibgo_jax.rules import moves
 from tibgo_jax.rules.state import State, select
@@ -52,8 +53,9 @@ def guarded_moves(config: SelfPlayConfig, state: State) -> jax.Array:
     may_pass = state.move_count >= config.earliest_pass * len(points)
     if config.settle_borders:
         # Or it learns to pass with dead stones on the board, and those count as alive.
-        may_pass &= ~jnp.any(points & moves.touches(state.stones > 0) & moves.touches(state.stones < 0))
-    return jnp.append(points, may_pass | ~points.any())
+        may_pass &= ~knowledge.borders(state)[0].any()
+    # No guard forces a self-atari, which would throw a seki away.
+    return jnp.append(points, may_pass | ~jnp.any(points & ~knowledge.read_tactics(state).is_self_atari))
 
 
 def play(

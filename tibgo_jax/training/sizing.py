@@ -11,7 +11,7 @@ from jax.sharding import Mesh
 from tibgo_jax.config import Config
 from tibgo_jax.errors import OutOfMemoryError, UserError
 from tibgo_jax.hardware import accelerators, devices, memory
-from tibgo_jax.training import probe, recipe
+from tibgo_jax.training import limits, probe, recipe
 from tibgo_jax.training.iteration import Program
 from tibgo_jax.training.recipe import Machine
 
@@ -34,6 +34,13 @@ def mesh_for(config: Config) -> Mesh:
 def with_precision(config: Config) -> Config:
     """Unlike the sizes, it follows the device from one start to the next."""
     return config.filled({"hardware.precision": accelerators.fastest_precision(jax.local_devices()[0])})
+
+
+def check_possible(config: Config) -> None:
+    """Before anything compiles, the timing of the machine included."""
+    mesh = mesh_for(config)
+    if has := memory.available(mesh):
+        limits.check_sizes(config, has * mesh.size / memory.sharing(mesh))
 
 
 def for_new_run(config: Config) -> tuple[Config, Machine]:

@@ -1,43 +1,36 @@
 """A board and its score as plain text."""
 
-import jax
 import numpy as np
 
+from tibgo_jax.formats.counting import Count, Pair
 from tibgo_jax.formats.referee import result_text
-from tibgo_jax.rules.coordinates import COLUMNS
-from tibgo_jax.rules.scoring import Score
+from tibgo_jax.rules.coordinates import COLUMNS, to_vertices
 from tibgo_jax.rules.state import State
 
 
-def board_text(state: State, ownership: np.ndarray | None = None) -> str:
-    """X is Black and O is White. An empty point shows its owner in lower case if given, else * if banned."""
-    size = state.size
-    stones = np.asarray(state.stones).reshape(size, size)
-    if ownership is None:
-        empty = np.where(np.reshape(state.banned, (size, size)), "*", ".")
-    else:
-        empty = np.array(list(".xo"))[ownership]
+def board_text(state: State, count: Count | None = None) -> str:
+    """X is Black and O is White. With a count, an empty point shows its owner in lower case, and a dead stone is #.
+
+    Without one, a banned point is *.
+    """
+    stones = np.asarray(state.stones)
+    empty = np.where(state.banned, "*", ".") if count is None else np.array(list(".xo"))[count.owners]
     marks = np.where(stones == 0, empty, np.array(list(".XO"))[stones])
-    rows = [f"{size - row:2} {' '.join(marks[row])}" for row in range(size)]
-    return "\n".join(["   " + " ".join(COLUMNS[:size]), *rows])
+    marks = (marks if count is None else np.where(count.dead, "#", marks)).reshape(state.size, state.size)
+    rows = [f"{state.size - row:2} {' '.join(marks[row])}" for row in range(state.size)]
+    return "\n".join(["   " + " ".join(COLUMNS[: state.size]), *rows])
 
 
-def score_rows(score: Score) -> dict[str, tuple[float, float]]:
-    """Black's and White's points for each part that gives any, and then in all."""
-    parts: dict[str, jax.typing.ArrayLike] = {
-        "Area": score.area,
-        "Corners": score.corners,
-        "Centre": score.centre,
-        "Symbols": score.symbols,
-        f"Group tax ({score.groups[0]} to {score.groups[1]})": score.group_tax,
-        "Komi": np.maximum([-score.komi, score.komi], 0),
-    }
-    rows = {name: np.asarray(pair, float) + 0.0 for name, pair in parts.items() if name == "Area" or np.any(pair)}
-    rows["Total"] = np.sum(list(rows.values()), 0)
-    return {name: (float(black), float(white)) for name, (black, white) in rows.items()}
+def dead_vertices(count: Count) -> list[str]:
+    return to_vertices(np.flatnonzero(count.dead), len(count.score.ownership))
 
 
-def score_text(score: Score) -> str:
-    lines = [f"{name:22}{black:7g}{white:7g}" for name, (black, white) in score_rows(score).items()]
-    result = result_text(float(score.total)) if score.total else "draw"
-    return "\n".join([f"{'':22}{'Black':>7}{'White':>7}", *lines, f"Result: {result}"])
+def score_rows(count: Count) -> dict[str, Pair]:
+    return count.parts | {"Total": count.totals}
+
+
+def score_text(count: Count) -> str:
+    dead = [f"Dead stones (#): {' '.join(dead_vertices(count))}"] if count.dead.any() else []
+    lines = [f"{name:22}{black:7g}{white:7g}" for name, (black, white) in score_rows(count).items()]
+    result = result_text(count.lead) if count.lead else "draw"
+    return "\n".join([*dead, f"{'':22}{'Black':>7}{'White':>7}", *lines, f"Result: {result}"])

@@ -7,12 +7,10 @@ from html import escape
 import numpy as np
 
 from tibgo_jax.analysis.insight import Insight
-from tibgo_jax.formats import referee
 from tibgo_jax.formats.record import Record
-from tibgo_jax.rules.config import Rules
 from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_vertex, to_vertices
 from tibgo_jax.rules.state import State
-from tibgo_jax.views import boards, svg, text
+from tibgo_jax.views import svg, text
 
 # An attribute, where a script element would not run in every notebook.
 _SHOW_STEP = (
@@ -42,12 +40,6 @@ def game_card(record: Record, width: int = 360) -> str:
         "".join(during(at, at, f"<b>{label}</b>", "div") for at, label in enumerate(labels)) + title,
         width,
     )
-
-
-def counted(rules: Rules, state: State) -> tuple[float, str, dict[str, tuple[float, float]]]:
-    """A finished board's lead for Black, its overlay of owners, and the rows of its score."""
-    score = referee.score(rules, state)
-    return float(score.total), svg.ownership_overlay(np.ravel(score.ownership), state), boards.score_rows(score)
 
 
 def search_card(insight: Insight, width: int = 290) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from html import escape
 
 from tibgo_jax import __version__
-from tibgo_jax.runs.files import SIGNATURE
 from tibgo_jax.runs.folder import SELF_PLAY
 from tibgo_jax.runs.models import TABLE_KINDS
+from tibgo_jax.runs.outputs import SIGNATURE
 from tibgo_jax.survey import Run
 from tibgo_jax.views import cards, charts, svg
 

@@ -94,6 +94,20 @@ def ownership_overlay(ownership: np.ndarray, state: State) -> str:
     return "".join(squares)
 
 
+def count_overlay(owners: np.ndarray, dead: np.ndarray, state: State) -> str:
+    """A finished board: each dead stone is faded, and each point that counts has its owner's square."""
+    veils = (
+        _circle(
+            point,
+            state.size,
+            52,
+            f'class="dead" data-vertex="{to_vertex(point, state.size)}" fill="{_WOOD}" opacity="0.6"',
+        )
+        for point in np.flatnonzero(dead).tolist()
+    )
+    return "".join(veils) + ownership_overlay(owners, state)
+
+
 def hint_overlay(action: int, size: int) -> str:
     ring = f'class="hint" fill="none" stroke="{_VISITS}" stroke-width="11"'
     return _circle(action, size, 47, ring) if action < size**2 else ""

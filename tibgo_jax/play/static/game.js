@@ -1,25 +1,11 @@
 // This tab's game, and its talk with the server. It touches no element of the page.
 
-const GLANCE = 16; // simulations for a point of the graph: few, so that a reply never waits for one
-const RETRY_MILLISECONDS = 3000;
-const STORE = "tibgo-game";
+import { RETRY_MILLISECONDS, ask, insist } from "./server.js";
 
-export async function ask(name, body) {
-  const isFile = body instanceof Blob;
-  let response;
-  try {
-    response = await fetch(`api/${name}`, { method: "POST", body: isFile ? body : JSON.stringify(body) });
-  } catch {
-    throw new Error("the server does not answer: is tibgo play still running? You can still save the game");
-  }
-  const answer = await response.json().catch(() => ({ error: `the server failed with status ${response.status}` }));
-  if (answer.error) throw Object.assign(new Error(answer.error), { games: answer.games });
-  return answer;
-}
+const GLANCE = 16; // simulations for a point of the graph: few, so that a reply never waits for one
 
 export class Game {
   view = null; // the server's account of the position shown, with the whole game as SGF
-  person = null; // "black" or "white"; null in an opened record, where the person moves for both
   insights = new Map(); // by the number of moves played
   strength = 0;
   wantsDetail = false; // a hint or an overlay is on show
@@ -28,13 +14,18 @@ export class Game {
   compilingSince = null;
   pending = 0; // actions under way
 
+  #kept;
   #mostSimulations;
   #onChange;
   #queue = Promise.resolve();
   #isThinking = false;
 
-  constructor(mostSimulations, onChange) {
-    [this.#mostSimulations, this.#onChange] = [mostSimulations, onChange];
+  constructor(kept, mostSimulations, onChange) {
+    [this.#kept, this.#mostSimulations, this.#onChange] = [kept, mostSimulations, onChange];
+  }
+
+  get person() {
+    return this.#kept.person;
   }
 
   get isAtEnd() {
@@ -51,50 +42,54 @@ export class Game {
 
   // The position to which an undo goes back, or -1.
   get undoTarget() {
-    const { moves, ending, score } = this.view;
+    const { moves, ending, score, line, recorded_moves: recorded } = this.view;
     if (!this.isAtEnd) return -1;
+    if (line) return line.own_from === null ? -1 : Math.max(recorded, moves.length - 1);
     if (ending && !score) return moves.length; // only the resignation
-    return moves.findLastIndex((move) => this.person === null || move.colour === this.person);
+    return moves.findLastIndex((move) => move.colour === this.person);
   }
 
-  // Takes up the game that this tab had before it was reloaded.
-  async restore(strengths) {
-    try {
-      const { person, strength, sgf, at } = JSON.parse(sessionStorage.getItem(STORE));
-      if (strengths.includes(strength)) this.strength = strength;
-      await this.#act(async () => this.#begin(await ask("view", { sgf, at }), person));
-    } catch {
-      // There is none.
-    }
-    return this.view !== null;
+  // Takes up the game that this tab had before it was reloaded. Whatever happens, that stays kept.
+  restore() {
+    const report = (fault) => ((this.fault = fault), this.#onChange());
+    return this.#act(async () => this.#show(await insist("view", this.#kept.position, report)));
   }
 
   start(size, colour) {
-    return this.#act(async () => this.#begin(await ask("new", { size, colour }), colour));
+    return this.#act(async () => this.#begin(await ask("new", { size, colour }), { person: colour, file: null }));
   }
 
-  // Resolves to whether that game opened, and how many the file holds if that is known.
-  async open(file, number) {
+  // Resolves to how many games the file holds, if that is known. `mayLeave` is asked once the game is found sound.
+  async open(blob, name, number, mayLeave) {
     let games;
-    const isOpen = await this.#act(async () => {
+    await this.#act(async () => {
       try {
-        this.#begin(await ask(`open/${number}`, file), null);
-        games = this.view.games;
+        const { around, ...view } = await ask(`open/${number}`, blob ?? this.#kept.blob);
+        if (blob && !mayLeave()) return;
+        games = view.games;
+        const othersChanged = !blob && this.#kept.isUnsaved;
+        this.#begin(view, { person: null, file: { name, number, games, around }, othersChanged });
       } catch (error) {
         games = error.games;
         throw error;
       }
     });
-    return { isOpen, games };
+    return games;
   }
 
+  // Once the game is counted, a point names a chain to mark dead or alive.
   play(action) {
     const seen = this.view;
     return this.#act(async () => {
       if (seen !== this.view) return; // a double click: the position that it meant is gone
+      if (this.view.may_mark) return this.#change("mark", this.view.at, { action });
       if (!this.mayPlay) throw new Error(this.view.ending ? "the game is over" : "it is not your turn");
       await this.#change("play", this.view.at, { action });
     });
+  }
+
+  resume() {
+    return this.#act(() => this.#change("resume", this.view.at, { colour: this.person ?? this.view.to_play }));
   }
 
   undo() {
@@ -102,14 +97,14 @@ export class Game {
   }
 
   resign() {
-    return this.#act(() => this.#change("resign", this.view.at, { colour: this.person ?? this.view.to_play }));
+    return this.#act(() => this.#change("resign", this.view.at, { colour: this.person }));
   }
 
   // `target` is asked when the earlier actions are done, so that quick presses add up.
   goTo(target) {
     return this.#act(async () => {
       const at = Math.max(0, Math.min(this.view.moves.length, target(this.view.at)));
-      if (at !== this.view.at) this.#show(await ask("view", { sgf: this.view.sgf, at }));
+      if (at !== this.view.at) this.#show(await ask("view", { ...this.#kept.position, at }));
     });
   }
 
@@ -141,13 +136,18 @@ export class Game {
 
   async #answer({ at, simulations, isReply }) {
     const [seen, insights] = [this.view, this.insights];
-    const insight = await ask("think", { sgf: seen.sgf, at, simulations });
+    const insight = await ask("think", { sgf: seen.sgf, line: seen.line, at, simulations });
     this.fault = "";
     this.compilingSince = insight.compiling ? (this.compilingSince ?? Date.now()) : null;
     if (!insight.compiling) insights.set(at, insight); // a map that has been replaced meanwhile is no longer read
     this.#onChange();
     if (isReply && !insight.compiling) {
-      const reply = async () => seen === this.view && this.#change("play", at, { action: insight.action });
+      const reply = async () => {
+        if (seen !== this.view) return;
+        const wasSaved = !this.#kept.isUnsaved; // the opponent's move alone is nothing to lose
+        await this.#change("play", at, { action: insight.action });
+        if (wasSaved) this.#kept.update({ savedSgf: this.view.sgf });
+      };
       const fault = await this.#enqueue(reply);
       if (fault) throw new Error(fault);
     }
@@ -176,22 +176,19 @@ export class Game {
   }
 
   async #change(name, at, rest = {}) {
-    this.#show(await ask(name, { sgf: this.view.sgf, at, ...rest }));
-    this.insights = new Map([...this.insights].filter(([moves]) => moves <= at));
+    this.#show(await ask(name, { ...this.#kept.position, at, ...rest }));
+    const lastUnchanged = name === "mark" || name === "resume" || this.view.score ? at - 1 : at;
+    this.insights = new Map([...this.insights].filter(([moves]) => moves <= lastUnchanged));
   }
 
-  #begin(view, person) {
-    [this.person, this.insights] = [person, new Map()];
-    this.#show(view);
+  #begin(view, changes) {
+    this.insights = new Map();
+    this.#show(view, { savedSgf: view.sgf, othersChanged: false, ...changes });
   }
 
-  #show(view) {
-    this.view = view;
-    const kept = { person: this.person, strength: this.strength, sgf: view.sgf, at: view.at };
-    try {
-      sessionStorage.setItem(STORE, JSON.stringify(kept));
-    } catch {
-      // Without storage, a reload starts a new game.
-    }
+  #show(view, changes = {}) {
+    const { sgf, line, at } = view;
+    [this.view, this.fault] = [view, ""];
+    this.#kept.update({ position: { sgf, line, at }, strength: this.strength, ...changes });
   }
 }

@@ -1,18 +1,22 @@
 // Joins the controls to the game. Text from a file reaches the page through `textContent` only.
 
 import { Board } from "./board.js";
-import { Game, ask } from "./game.js";
+import { Game } from "./game.js";
 import { drawGraph, moveUnder } from "./graph.js";
+import { Kept } from "./kept.js";
+import { insist } from "./server.js";
 
 const $ = (selector) => document.querySelector(selector);
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-const about = await ask("about", {});
-const game = new Game(about.simulations, draw);
+const kept = new Kept();
+$("#save").addEventListener("click", () => kept.position && kept.download()); // even if the server is gone
+
+const about = await insist("about", {}, (fault) => say("#refusal", `${capital(fault)}.`));
+const game = new Game(kept, about.simulations, draw);
 const board = new Board($("#board"), $("#cursor-name"), (point) => game.play(point));
 let hinted = null; // the view for which a hint was asked
-let saved = null; // the SGF as it was last saved or opened
-let [openedFile, openedIndex] = [null, -1];
+let offered = null; // a file whose first game did not open, while its others are on offer
 
 function say(selector, text) {
   if ($(selector).textContent !== text) $(selector).textContent = text;
@@ -57,6 +61,7 @@ function draw() {
   $("#compiling").hidden = game.compilingSince === null;
   const seconds = Math.round((Date.now() - game.compilingSince) / 1000);
   $("#compiling span").textContent = `Compiling the search for this board, once: ${seconds} s`;
+  $("#marking").hidden = !view.may_mark;
   drawScore(view.score);
   drawControls(view);
 }
@@ -79,35 +84,30 @@ function drawControls({ at, moves, ending }) {
   $("#last").disabled = $("#forward").disabled = game.isAtEnd;
   $("#pass").disabled = $("#hint").disabled = !game.mayPlay;
   $("#undo").disabled = game.undoTarget < 0;
-  $("#resign").disabled = Boolean(ending) || !game.isAtEnd;
+  $("#resign").disabled = Boolean(ending) || !game.isAtEnd || game.person === null;
 }
 
 function mayLeaveGame() {
-  const { view } = game;
-  const isAtStake = view && view.moves.length > 2 && !view.ending && view.sgf !== saved;
-  return !isAtStake || confirm("Leave this game without saving it?");
+  return !kept.isUnsaved || confirm("Leave this game without saving it?");
+}
+
+function drawCollection(games = kept.file?.games ?? 1) {
+  $("#collection").hidden = games === 1;
+  $("#collection select").replaceChildren(...Array.from({ length: games }, (_, i) => new Option(`${i + 1} of ${games}`)));
+  $("#collection select").selectedIndex = offered ? -1 : kept.file?.number - 1;
 }
 
 async function start() {
-  if (await game.start(Number($("#size").value), $("#colour").value)) $("#collection").hidden = true;
+  if (await game.start(Number($("#size").value), $("#colour").value)) offered = null;
+  if (!offered) drawCollection();
 }
 
+// Without a file, another game of the one that is open, which keeps what was added to this one.
 async function open(file, number) {
-  const { isOpen, games } = await game.open(file, number);
-  if (isOpen) saved = game.view.sgf;
-  if (!games) return;
-  [openedFile, openedIndex] = [file, isOpen ? number - 1 : -1];
-  $("#collection").hidden = games === 1;
-  $("#collection select").replaceChildren(...Array.from({ length: games }, (_, i) => new Option(`${i + 1} of ${games}`)));
-  $("#collection select").selectedIndex = openedIndex;
-}
-
-function save() {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([(saved = game.view.sgf)], { type: "application/x-go-sgf" }));
-  link.download = "tibetan-go.sgf";
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  const before = kept.file;
+  const games = await game.open(file, file?.name ?? before.name, number, mayLeaveGame);
+  offered = games && kept.file === before ? file : null;
+  drawCollection(offered ? games : undefined);
 }
 
 function lookAgain() {
@@ -127,21 +127,20 @@ const clicks = {
   graph: (event) => game.goTo(() => moveUnder($("#graph"), event, game.view.moves.length)),
   new: () => mayLeaveGame() && start(),
   open: () => $("#file").click(),
-  save,
+  resume: () => game.resume(),
 };
 const keys = { p: "pass", u: "undo", h: "hint", Home: "first", PageUp: "back", PageDown: "forward", End: "last" };
 const keysOffTheBoard = { ArrowLeft: "back", ArrowRight: "forward" };
 
-for (const [id, click] of Object.entries(clicks)) $(`#${id}`).addEventListener("click", click);
+for (const [id, click] of Object.entries(clicks)) {
+  $(`#${id}`).addEventListener("click", (event) => (game.view || id === "new" || id === "open") && click(event));
+}
 $("#step").addEventListener("input", () => game.goTo(() => Number($("#step").value)));
 $("#overlay").addEventListener("change", lookAgain);
 $("#strength").addEventListener("change", ({ target }) => (game.strength = Number(target.value)));
-$("#collection select").addEventListener("change", ({ target }) => {
-  if (mayLeaveGame()) open(openedFile, target.selectedIndex + 1);
-  else target.selectedIndex = openedIndex;
-});
+$("#collection select").addEventListener("change", ({ target }) => open(offered, target.selectedIndex + 1));
 $("#file").addEventListener("change", ({ target }) => {
-  if (target.files.length && mayLeaveGame()) open(target.files[0], 1);
+  if (target.files.length) open(target.files[0], 1);
   target.value = ""; // so that the same file can be chosen again
 });
 document.addEventListener("keydown", (event) => {
@@ -158,6 +157,7 @@ for (const { name, simulations } of about.strengths) {
   $("#strength").lastChild.title = simulations ? `${simulations} simulations a move` : "No search";
 }
 $("#colour").value = about.colour;
+if (about.strengths.some((each) => each.simulations === kept.strength)) $("#strength").value = kept.strength;
 game.strength = Number($("#strength").value);
-if (!(await game.restore(about.strengths.map((each) => each.simulations)))) await start();
-$("#strength").value = game.strength;
+drawCollection();
+await (kept.position ? game.restore() : start());

@@ -8,12 +8,12 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from tibgo_jax.classic import patterns
 from tibgo_jax.features.knowledge import read_tactics
 from tibgo_jax.game import Game
 from tibgo_jax.networks.network import Arrays
 from tibgo_jax.rules import moves
 from tibgo_jax.rules.state import State
+from tibgo_jax.search import patterns
 from tibgo_jax.search.evaluators import Evaluation, Evaluator, choose_uniformly, random_actions, random_options
 
 _CLOSED = -20.0  # the logit of a legal move that a policy would not play; its best is 0
@@ -78,8 +78,8 @@ def play_out(game: Game, policy: Policy, key: jax.Array, states: State) -> tuple
     return jax.vmap(game.outcome)(ends) * states.to_play, first * states.to_play[:, None]
 
 
-def playout_evaluator(game: Game, policy: Policy, *, answers_passes: bool = True) -> Evaluator:
-    """The result of one playout from each position, with the same policy as the prior."""
+def playout_evaluator(game: Game, policy: Policy, *, answers_passes: bool = True, playouts: int = 1) -> Evaluator:
+    """The mean result of `playouts` from each position, with the same policy as the prior."""
 
     @jax.jit  # traced once for the root and the tree
     def evaluate(key: jax.Array, states: State) -> Evaluation:
@@ -89,7 +89,8 @@ def playout_evaluator(game: Game, policy: Policy, *, answers_passes: bool = True
         if answers_passes:  # worth a look, because that value is exact
             just_passed = states.recent_moves[:, 0] == game.rules.points
             logits = logits.at[:, -1].set(jnp.where(just_passed, _JITTER, logits[:, -1]))
-        return Evaluation(logits, play_out(game, policy, key, states)[0])
+        copies = jax.tree.map(lambda field: jnp.repeat(field, playouts, 0), states)
+        return Evaluation(logits, play_out(game, policy, key, copies)[0].reshape(-1, playouts).mean(-1))
 
     return evaluate
 

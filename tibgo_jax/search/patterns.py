@@ -11,11 +11,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tibgo_jax.classic import shapes
 from tibgo_jax.features.knowledge import read_tactics
 from tibgo_jax.networks.network import Arrays
 from tibgo_jax.rules import moves, symmetries
 from tibgo_jax.rules.state import State
+from tibgo_jax.search import shapes
 
 FACTORS = 6
 # A move's context: all its features but the pattern, and how many values each takes.

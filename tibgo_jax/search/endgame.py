@@ -1,0 +1,42 @@
+"""Where the rules know better than the prior: a move that wins at once, and the pass in a seki."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+
+from tibgo_jax.features import knowledge
+from tibgo_jax.game import Game
+from tibgo_jax.rules import scoring
+from tibgo_jax.rules.state import State
+from tibgo_jax.search.evaluators import MASKED
+
+DOUBT = 0.15  # how much more a proved win may be worth, for being certain, and still be put off
+
+
+def with_pass_heard(game: Game, states: State, logits: jax.Array) -> jax.Array:
+    """float32[B, P + 1]: the pass is as likely as any move where it wins, or where only self-ataris remain at borders.
+
+    Then the search tries it, and values decide.
+    """
+    passed = jax.vmap(functools.partial(game.step, action=game.rules.points))(states)
+    wins = jax.vmap(functools.partial(scoring.outcome, game.rules))(passed) == states.to_play
+    safe, costly = jax.vmap(knowledge.borders)(states)
+    is_heard = (wins | (costly.any(-1) & ~safe.any(-1))) & (logits[:, -1] > MASKED / 2)
+    return logits.at[:, -1].set(jnp.where(is_heard, logits.max(-1), logits[:, -1]))
+
+
+def keep_proved_win(states: State, action: jax.Array, values: jax.Array, is_proved: jax.Array) -> jax.Array:
+    """int32[B]: a move that ends the game with a win, unless `action` may gain points and is worth about as much.
+
+    `values` and `is_proved` are [B, P + 1].
+    """
+    proved, rows = jnp.where(is_proved, values, -jnp.inf), jnp.arange(len(action))
+    is_idle = jnp.pad(jax.vmap(idle_points)(states), ((0, 0), (0, 1)))[rows, action]
+    is_worse = is_idle | (values[rows, action] < proved.max(-1) - DOUBT)
+    return jnp.where(is_proved.any(-1) & is_worse, proved.argmax(-1), action)
+
+
+def idle_points(state: State) -> jax.Array:
+    """bool[P]: where a stone gains nothing, whatever a network hopes: in the mover's own area, or as a gift."""
+    return (scoring.ownership(state.stones).ravel() == state.to_play) | knowledge.gives_stones_away(state)
