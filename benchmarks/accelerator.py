@@ -20,10 +20,10 @@ import jax
 
 import tibgo_jax
 from tibgo_jax import UserError, load_config
-from tibgo_jax.bench import suite
-from tibgo_jax.hardware import accelerators, compiler
-from tibgo_jax.runs.files import write_atomically, writing
+from tibgo_jax.base.files import write_atomically, writing
+from tibgo_jax.base.hardware import accelerators, compiler
 from tibgo_jax.runs.folder import RunFolder, find_model
+from tibgo_jax.tools.bench import suite
 
 SIZES = {f"train-{size}": size for size in (9, 11, 17)}
 BENCH_SECONDS = 500
@@ -53,7 +53,9 @@ def agree(arguments: argparse.Namespace, scratch: Path) -> Result:
 
 def bench(arguments: argparse.Namespace) -> Result:
     """A process for each comparison, so that one that runs out of time loses only its own rows."""
-    deadline, reports, failures = time.monotonic() + BENCH_SECONDS, [], {}
+    deadline = time.monotonic() + BENCH_SECONDS
+    reports = []
+    failures = {}
     options = ["--rounds", "1", "--scale", "0.05"] if arguments.small else ["--rounds", "3"]
     for part in arguments.only or suite.PARTS:
         command = [
@@ -76,7 +78,8 @@ def bench(arguments: argparse.Namespace) -> Result:
 
 
 def train(arguments: argparse.Namespace, scratch: Path) -> Result:
-    size, run = SIZES[arguments.part], scratch / "run"
+    size = SIZES[arguments.part]
+    run = scratch / "run"
     changes = [
         f"rules.size={size}",
         f"minutes={arguments.minutes}",
@@ -118,7 +121,8 @@ def main(arguments: argparse.Namespace) -> bool:
         raise UserError(f"{earlier[0]} exists: choose another --out")
     with writing(arguments.out):
         arguments.out.mkdir(parents=True, exist_ok=True)
-    began, result = time.monotonic(), run_part(arguments)
+    began = time.monotonic()
+    result = run_part(arguments)
     seconds = round(time.monotonic() - began)
     save(arguments, {"seconds": seconds, **result})
     print(f"{arguments.part} {'passed' if result['passes'] else 'FAILED'} in {seconds} s: see {arguments.out}")

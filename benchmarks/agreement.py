@@ -19,16 +19,16 @@ from jax.flatten_util import ravel_pytree
 import tibgo_jax
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.config import Config
+from tibgo_jax.game.state import State
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network, Weights
-from tibgo_jax.rules.state import State
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.models import read_model
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import network_evaluator, random_actions
 from tibgo_jax.search.policies import search
 from tibgo_jax.training import learner
-from tibgo_jax.training.examples import Batch
+from tibgo_jax.training.batches import Batch
 
 # By precision: the share of searches that end in another move, and relative errors of the loss and the gradient.
 LIMITS = {"float32": (0.05, 1e-4, 1e-2), "float16": (0.15, 5e-3, 0.1), "bfloat16": (0.3, 3e-2, 0.3)}
@@ -79,7 +79,8 @@ def rules(boards: int) -> Iterator[Check]:
 
 def network(boards: int, precisions: list[str]) -> Iterator[Check]:
     """With the shipped 9×9 model, on positions of random games."""
-    model, config = read_model(pretrained.path_for(9)), load_config("base").filled()
+    model = read_model(pretrained.path_for(9))
+    config = load_config("base").filled()
     game = Game(model.rules, model.network.planes)
     reference = Network(model.network, 9, len(game.plane_names), batch_last=True)
     weights = checked_weights(reference, model.params, model.batch_stats)
@@ -90,7 +91,9 @@ def network(boards: int, precisions: list[str]) -> Iterator[Check]:
         evaluate = network_evaluator(game, functools.partial(network.predict, weights))
         found = search(game, evaluate, jax.random.key(1), states, SearchConfig(simulations=16))
         moves = jax.nn.one_hot(found.action, game.rules.points + 1)
-        planes, legal = jax.vmap(game.observe)(states), jax.vmap(game.legal)(states)
+        planes = jax.vmap(game.observe)(states)
+        legal = jax.vmap(game.legal)(states)
+        assert found.root.score is not None and found.root.ownership is not None
         return Batch(planes, legal, moves, jnp.sign(found.value), found.root.score, jnp.sign(found.root.ownership))
 
     def learned(network: Network, weights: Weights, batch: Batch) -> tuple[jax.Array, jax.Array]:

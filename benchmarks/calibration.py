@@ -9,10 +9,10 @@ import numpy as np
 import typer
 from komi import distinct_games
 
-from tibgo_jax.analysis.analyst import Analyst
-from tibgo_jax.arena.specs import parse_searcher
 from tibgo_jax.arena.statistics import interval
-from tibgo_jax.formats import referee
+from tibgo_jax.game import referee
+from tibgo_jax.players.analysis.analyst import Analyst
+from tibgo_jax.players.specs import parse_searcher
 
 MOVES = (10, 20, 40)
 

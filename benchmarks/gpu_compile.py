@@ -18,13 +18,13 @@ from jax.experimental import topologies
 from jax.sharding import Mesh
 
 from tibgo_jax import UserError, load_config
-from tibgo_jax.assembly import network_for
+from tibgo_jax.base.hardware import accelerators
+from tibgo_jax.base.hardware.devices import AXIS
+from tibgo_jax.base.outputs import Output
 from tibgo_jax.config import Config, as_text
-from tibgo_jax.hardware import accelerators
-from tibgo_jax.hardware.devices import AXIS
-from tibgo_jax.runs.outputs import Output
-from tibgo_jax.training import probe, recipe
-from tibgo_jax.training.iteration import Program
+from tibgo_jax.networks.loading import network_for
+from tibgo_jax.training.selfplay import probe, recipe
+from tibgo_jax.training.selfplay.iteration import Program
 
 MEMORY_SHARE = 0.75  # what JAX takes of a card
 # Stand-ins for a clock. Neither is measured.
@@ -145,7 +145,8 @@ def report(card: Card, asked: Config, hlo_file: Output | None) -> bool:
 
     program = Program(config, mesh, "gpu")
     compiled = program.iterate.lower(program.blank_state).compile()
-    text, use = compiled.as_text(), compiled.memory_analysis()
+    text = compiled.as_text()
+    use = compiled.memory_analysis()
     if hlo_file:
         hlo_file.write(text.encode())
     state = use.argument_size_in_bytes + use.output_size_in_bytes - use.alias_size_in_bytes
@@ -156,7 +157,8 @@ def report(card: Card, asked: Config, hlo_file: Output | None) -> bool:
     )
     iteration = hlo.cost_of(text)
     print(*loop_lines(config, mesh.size, iteration), sep="\n")
-    seconds, least = card.seconds(iteration), iteration.bytes / 1e9 / card.gigabytes_a_second
+    seconds = card.seconds(iteration)
+    least = iteration.bytes / 1e9 / card.gigabytes_a_second
     print(
         f"An iteration: {iteration.kernels:,} kernels, {iteration.bytes / 1e9:,.0f} GB moved, "
         f"{least:.2f} s at the full bandwidth"

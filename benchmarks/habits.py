@@ -12,12 +12,12 @@ import numpy as np
 import typer
 
 from tibgo_jax import read_sgf
-from tibgo_jax.arena.specs import find_gnugo
-from tibgo_jax.formats import referee
-from tibgo_jax.formats.gtp_client import GtpClient
-from tibgo_jax.formats.record import Record
-from tibgo_jax.rules.coordinates import BLACK, COLOUR_NAMES, WHITE, to_action, to_vertex
-from tibgo_jax.rules.state import State
+from tibgo_jax.base.coordinates import BLACK, COLOUR_NAMES, WHITE, to_action, to_vertex
+from tibgo_jax.game import referee
+from tibgo_jax.game.state import State
+from tibgo_jax.players.gtp_client import GtpClient
+from tibgo_jax.players.specs import find_gnugo
+from tibgo_jax.records.record import Record
 
 
 def dead_stones(judge: GtpClient, state: State) -> list[int]:
@@ -39,15 +39,18 @@ def only_the_ban_saves(after: State) -> bool:
 
 def habits(judge: GtpClient, record: Record) -> dict[int, dict[str, int]]:
     """Counts for each colour."""
-    states, passing = jax.device_get(list(record.states())), record.rules.points
+    states = jax.device_get(list(record.states()))
+    passing = record.rules.points
     scores = [referee.score(record.rules, state) for state in states]
-    owners, dead = scores[-1].ownership.ravel(), dead_stones(judge, states[-1])
+    owners = scores[-1].ownership.ravel()
+    dead = dead_stones(judge, states[-1])
     settled = max(i + 1 for i, score in enumerate(scores) if i == 0 or (score.ownership.ravel() != owners).any())
     counts = {}
     for side, colour in enumerate((BLACK, WHITE)):
         own = [(i, move.action) for i, move in enumerate(record.moves) if move.colour == colour]
         snapbacks = [action for i, action in own if only_the_ban_saves(states[i + 1])]
-        leaves_dead, has_won = any(owners[point] == -colour for point in dead), scores[-1].total * colour > 0
+        leaves_dead = any(owners[point] == -colour for point in dead)
+        has_won = scores[-1].total * colour > 0
         counts[colour] = {
             "games": 1,
             "games won": int(has_won),
@@ -66,7 +69,7 @@ def habits(judge: GtpClient, record: Record) -> dict[int, dict[str, int]]:
 
 def main(games: Path) -> None:
     records = read_sgf(games)
-    totals = collections.defaultdict(collections.Counter)
+    totals: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
     with contextlib.closing(GtpClient((find_gnugo(), "--mode", "gtp", "--chinese-rules"), 120)) as judge:
         for record in records:
             counts = habits(judge, record)

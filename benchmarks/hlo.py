@@ -62,7 +62,9 @@ def cost_of(text: str) -> Loop:
     computations = {name: _instructions(body) for _, name, body in found}
 
     def as_loop(name: str, scope: str, trips: int | None) -> Loop:
-        kernels, moved, inner = 0, 0, []
+        kernels = 0
+        moved = 0
+        inner = []
         for computation, instruction in launched(name):
             if instruction.opcode == "while":
                 count = re.search(r'"known_trip_count":\{"n":"(\d+)"', instruction.attributes)

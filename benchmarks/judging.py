@@ -12,15 +12,16 @@ import typer
 from scipy.stats import binomtest
 
 from tibgo_jax import Rules, read_sgf, write_sgf
-from tibgo_jax.arena.specs import find_gnugo
-from tibgo_jax.classic.records import stated_ending
-from tibgo_jax.formats import counting
-from tibgo_jax.formats.gtp_client import GtpClient
-from tibgo_jax.formats.record import Counting, Move, Record
-from tibgo_jax.hardware import starting
-from tibgo_jax.rules.coordinates import BLACK, COLOUR_NAMES, to_action
+from tibgo_jax.base.coordinates import BLACK, COLOUR_NAMES, to_action
+from tibgo_jax.base.hardware import starting
+from tibgo_jax.players.gtp_client import GtpClient
+from tibgo_jax.players.specs import find_gnugo
+from tibgo_jax.records import counting
+from tibgo_jax.records.record import Counting, Move, Record
+from tibgo_jax.training.datasets import stated_ending
 
-PLAYING_LEVEL, SCORING_LEVEL = 1, 10
+PLAYING_LEVEL = 1
+SCORING_LEVEL = 10
 
 
 def play(size: int, seed: int) -> Record:

@@ -10,8 +10,8 @@ import typer
 
 from tibgo_jax import read_sgf
 from tibgo_jax.arena.statistics import interval
-from tibgo_jax.formats import referee
-from tibgo_jax.formats.record import Record
+from tibgo_jax.game import referee
+from tibgo_jax.records.record import Record
 
 
 def distinct_games(games: Path) -> list[Record]:

@@ -8,23 +8,21 @@ mean rating of the runs with it less that of those without. The same command aga
 """
 
 import concurrent.futures
-import dataclasses
-import json
+import functools
 import multiprocessing
 import os
 from pathlib import Path
 
 import numpy as np
 import typer
+from ladder import rate
 from scipy import stats
 
-from tibgo_jax import load_config
-from tibgo_jax.api import run_lineup
+from tibgo_jax import detect_hardware, load_config
 from tibgo_jax.arena.config import MatchOptions
-from tibgo_jax.arena.lineup import line_up
-from tibgo_jax.launch import plan
+from tibgo_jax.base.yaml_text import read_yaml
 from tibgo_jax.runs.metrics import metrics_so_far
-from tibgo_jax.yaml_text import read_yaml
+from tibgo_jax.tools.runner import Runner
 
 PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
 SPARE_RUNS = 4  # at least, beyond one a method and one for the mean: their scatter gives the intervals
@@ -50,30 +48,34 @@ def take_a_core(free: "multiprocessing.Queue[int]") -> None:
     os.sched_setaffinity(0, {free.get()})
 
 
-def train(run: Path, changes: list[str], seconds: float) -> None:
+def train(runner: Runner, name: str, changes: list[str], seconds: float) -> None:
     """Until self-play and learning have taken `seconds`. Compilation does not count."""
-    from tibgo_jax import trainer
 
     def is_done() -> bool:
-        rows = metrics_so_far(run)
+        rows = metrics_so_far(runner.folder(name).path)
         return bool(rows) and rows[-1]["seconds"] >= seconds
 
     if not is_done():
-        for _ in trainer.train(plan(load_config("cpu-resnet", PLAN["base"] + changes), run), is_done):
-            pass
+        detect_hardware()
+        runner.train(name, load_config("cpu-resnet", PLAN["base"] + changes), is_done=is_done)
 
 
-def rate(runs: list[Path], games: int) -> list[float | None]:
-    pairings = [(place, (place + step) % len(runs)) for step in OPPONENTS for place in range(len(runs))]
-    lineup = dataclasses.replace(line_up([f"{run},sims=16" for run in runs]), pairings=pairings)
-    return run_lineup(lineup, MatchOptions(games=games), quiet=True).ratings.elo
+def ratings(runner: Runner, names: list[str], games: int) -> np.ndarray:
+    players = [f"{runner.folder(name).path},sims=16" for name in names]
+    pairings = [
+        (player, players[(place + step) % len(names)]) for step in OPPONENTS for place, player in enumerate(players)
+    ]
+    outcomes = {pair: runner.match(*pair, MatchOptions(games=games, seed=seed)) for seed, pair in enumerate(pairings)}
+    return np.array(rate(players, outcomes, players[0]).elo)
 
 
 def main(folder: Path, group: str, seconds: float = 240, games: int = 64) -> None:
-    methods, ratings = PLAN["groups"][group], folder / f"{group}.json"
+    runner = Runner(folder)
+    methods = PLAN["groups"][group]
     has_method = design(len(methods))
-    runs = [folder / f"{group}-{number}" for number in range(len(has_method))]
-    context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
+    names = [f"{group}-{number}" for number in range(len(has_method))]
+    context = multiprocessing.get_context("spawn")
+    cores = os.sched_getaffinity(0)
     free = context.Queue()
     for core in cores:
         free.put(core)
@@ -82,10 +84,9 @@ def main(folder: Path, group: str, seconds: float = 240, games: int = 64) -> Non
             [f"seed={seed}", *(change for sides, on in zip(methods.values(), row, strict=True) for change in sides[on])]
             for seed, row in enumerate(has_method.tolist())
         ]
-        list(pool.map(train, runs, changes, [seconds] * len(runs)))
-    if not ratings.exists():
-        ratings.write_text(json.dumps(rate(runs, games)))
-    by_method, error = gains(has_method, np.array(json.loads(ratings.read_text())))
+        list(pool.map(functools.partial(train, runner, seconds=seconds), names, changes))
+    detect_hardware()
+    by_method, error = gains(has_method, ratings(runner, names, games))
     for name, gain in zip(methods, by_method, strict=True):
         print(f"{name}: {gain:+.0f} ± {error:.0f} Elo")
 

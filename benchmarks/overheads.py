@@ -1,5 +1,6 @@
 """Times what surrounds training, for a run that has a checkpoint: python benchmarks/overheads.py RUN."""
 
+import functools
 import statistics
 import sys
 import tempfile
@@ -9,8 +10,8 @@ from pathlib import Path
 
 from tibgo_jax import detect_hardware, evaluate, load_config
 from tibgo_jax.runs.checkpoints import Checkpoints
-from tibgo_jax.training import sizing
-from tibgo_jax.training.iteration import Program
+from tibgo_jax.training.selfplay import sizing
+from tibgo_jax.training.selfplay.iteration import Program
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -22,10 +23,10 @@ def seconds(action: Callable[[], object]) -> float:
 def time_saving(run: Path) -> None:
     config = load_config(run / "config.yaml")
     program = Program(config, sizing.mesh_for(config), "cpu")
-    state = Checkpoints(run / "checkpoints", 2).restore(program.blank_state, print)
+    state = Checkpoints(run / "checkpoints", 2, program.blank_state).restore(print)
     with tempfile.TemporaryDirectory() as folder:
-        checkpoints = Checkpoints(Path(folder), 2)
-        times = [(seconds(lambda i=i: checkpoints.save(i, state)), seconds(checkpoints.wait)) for i in range(5)]
+        checkpoints = Checkpoints(Path(folder), 2, program.blank_state)
+        times = [(seconds(functools.partial(checkpoints.save, i, state)), seconds(checkpoints.wait)) for i in range(5)]
     blocking, background = map(statistics.median, zip(*times, strict=True))
     share = (blocking + background) / checkpoints.interval(config.checkpoints.every_seconds)
     print(f"a save blocks for {blocking:.2f} s and writes for {background:.2f} s more: at most {share:.1%} of the run")

@@ -32,15 +32,18 @@ def hint(page: Page) -> None:
 
 def main(size: int = 9, moves: int = 40) -> None:
     with tempfile.TemporaryDirectory() as cache, sync_playwright() as playwright:
-        page, began = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), time.monotonic()
-        command, cold = ["tibgo", "play", "--size", str(size), "--port", "0", "--no-browser"], {"XDG_CACHE_HOME": cache}
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        began = time.monotonic()
+        command = ["tibgo", "play", "--size", str(size), "--port", "0", "--no-browser"]
+        cold = {"XDG_CACHE_HOME": cache}
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | cold) as server:
             try:
-                page.goto(re.search(r"http://\S+", server.stdout.readline())[0])
+                assert server.stdout
+                page.goto(re.findall(r"http://\S+", server.stdout.readline())[0])
                 page.wait_for_selector("main[aria-busy=false]")
                 hint(page)
                 print(f"First hint {time.monotonic() - began:.0f} s after the command, with nothing compiled")
-                seconds = []
+                seconds: list[float] = []
                 while len(seconds) < moves and page.is_enabled("#hint"):
                     hint(page)
                     seconds.append(page.evaluate(TIME_A_MOVE))

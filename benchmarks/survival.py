@@ -35,16 +35,20 @@ def outcome(run: Path) -> tuple[list[dict[str, object]], dict[str, bytes]]:
     """Every metric but the timings, and the bits of the weights."""
     model = read_model(find_model(str(run)))
     rows = [{key: value for key, value in row.items() if "second" not in key} for row in read_metrics(run)]
-    return rows, {name: array.tobytes() for name, array in (model.params | model.batch_stats).items()}
+    return rows, {name: array.tobytes() for name, array in {**model.params, **model.batch_stats}.items()}
 
 
 @app.command()
 def kills(folder: Path, count: int = 50, seed: int = 0) -> None:
     """SIGKILLs a run again and again, then compares it with one left alone."""
-    config, rng = ROOT / "tests" / "tiny.yaml", random.Random(seed)
-    killed, alone, in_a_save = folder / "killed", folder / "alone", 0
+    config = ROOT / "tests" / "tiny.yaml"
+    rng = random.Random(seed)
+    killed = folder / "killed"
+    alone = folder / "alone"
+    in_a_save = 0
     for _ in range(count):
-        before, process = iterations(killed), start(config, killed, "--iterations", 10**6)
+        before = iterations(killed)
+        process = start(config, killed, "--iterations", 10**6)
         if rng.random() < 0.2:
             time.sleep(rng.uniform(0, 8))  # while it starts, restores or compiles
         else:

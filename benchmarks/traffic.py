@@ -7,8 +7,8 @@ import re
 import jax
 
 from tibgo_jax import load_config
-from tibgo_jax.hardware.devices import board_mesh
-from tibgo_jax.training.iteration import Program
+from tibgo_jax.base.hardware.devices import board_mesh
+from tibgo_jax.training.selfplay.iteration import Program
 
 COUNTS = (2, 8, 32)
 COLLECTIVE = re.compile(r"= (.+?) (all-reduce|all-gather|all-to-all|reduce-scatter|collective-permute)[a-z-]*\(")
@@ -19,7 +19,8 @@ if __name__ == "__main__":
         sizes = [f"selfplay.boards={4 * count}", f"learner.batch_size={4 * count}", "hardware.kernels=plain"]
         program = Program(load_config("gpu", ["network.width=64", *sizes]).filled(), board_mesh(count), "cpu")
         compiled = program.iterate.lower(program.blank_state).compile({"xla_backend_optimization_level": 0})
-        calls, payload = collections.Counter[str](), collections.Counter[str]()
+        calls = collections.Counter[str]()
+        payload = collections.Counter[str]()
         for shapes, kind in COLLECTIVE.findall(compiled.as_text()):
             for dtype, bits, dimensions in re.findall(r"([a-z]+)(\d+)\[([\d,]*)\]", shapes):
                 name = f"{kind} of {dtype}{bits}"

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from tibgo_jax import Game, Rules
-from tibgo_jax.rules.coordinates import to_action, to_vertex
+from tibgo_jax.base.coordinates import to_action, to_vertex
 
 step = jax.jit(Game.step, static_argnums=0)
 legal = jax.jit(Game.legal, static_argnums=0)

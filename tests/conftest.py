@@ -12,8 +12,8 @@ import jax
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tibgo_jax.base.hardware import compiler
 from tibgo_jax.cli.main import main
-from tibgo_jax.hardware import compiler
 
 ROOT = Path(__file__).parent.parent
 TINY = str(ROOT / "tests" / "tiny.yaml")

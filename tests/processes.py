@@ -8,11 +8,11 @@ import pytest
 from conftest import TIBGO, TINY
 
 from tibgo_jax import load_config, read_metrics
-from tibgo_jax.hardware.devices import board_mesh
+from tibgo_jax.base.hardware.devices import board_mesh
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model
-from tibgo_jax.training.iteration import Program
+from tibgo_jax.training.selfplay.iteration import Program
 
 PATIENCE = 400  # seconds; only a hang takes this long
 
@@ -59,4 +59,8 @@ def weights(name):
 
 def restored(run, devices=1, warn=pytest.fail):
     blank = Program(load_config(TINY), board_mesh(devices), "cpu").blank_state
-    return Checkpoints(run / "checkpoints", keep=2).restore(blank, warn)
+    return Checkpoints(run / "checkpoints", keep=2, blank=blank).restore(warn)
+
+
+def contents(path):
+    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file() and file.name != ".lock"}

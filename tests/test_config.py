@@ -5,7 +5,8 @@ import pytest
 from conftest import ROOT
 
 from tibgo_jax import Rules, UserError, load_config
-from tibgo_jax.config import SHIPPED, differences, load_rules
+from tibgo_jax.config import differences
+from tibgo_jax.config_files import SHIPPED, load_rules
 
 
 def test_every_shipped_config_loads():
@@ -72,6 +73,7 @@ ALIASES = "extends: [&a0 [x, x]" + "".join(f", &a{i + 1} [{f'*a{i}, ' * 9}]" for
         ("seed: 1\nseed: 2", "line 2: not valid YAML: 'seed' is given twice"),
         ("rules:\n\tsize: 9", "line 2: not valid YAML.*indent with spaces"),
         ("rules.size: 9\nrules: {size: 7}", "gives a setting twice"),
+        ("minutes: 1:30.0", "should be a valid number"),
         ("iterations: 1.5e0", "should be a valid integer"),
         (ALIASES, "holds over 20,000 values"),
         ("seed: &a [*a]", "holds over 20,000 values"),
@@ -124,6 +126,7 @@ def test_a_mistake_gets_a_short_message_and_writes_nothing(tibgo, tmp_path, argu
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -3,16 +3,17 @@
 import contextlib
 import io
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tibgo_jax import Rules, UserError, load_config
-from tibgo_jax.arena.specs import parse_player
+from tibgo_jax.base.settings import _keys
 from tibgo_jax.config import Config
-from tibgo_jax.formats import sgf
-from tibgo_jax.gtp import protocol
-from tibgo_jax.gtp.engine import _COMMANDS, Engine
-from tibgo_jax.settings import _keys
+from tibgo_jax.players.specs import parse_player
+from tibgo_jax.records import sgf
+from tibgo_jax.ui.gtp import protocol
+from tibgo_jax.ui.gtp.engine import _COMMANDS, Engine
 
 ODD = ["", " ", "0", "-1", "5", "1e999", "nan", ".inf", "9" * 5000, "²", "٣", "\0", "~x", "\udcff", "x" * 300]
 
@@ -44,6 +45,7 @@ def test_player_names(name):
         assert parse_player(name).name == name
 
 
+@pytest.mark.slow
 @settings(max_examples=800)
 @given(
     st.sampled_from([*_keys(Config)]) | made_of(".", "rules"),

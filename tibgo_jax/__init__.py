@@ -3,7 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from tibgo_jax.base.version import VERSION
+
+__version__ = VERSION
 __all__ = [
     "Duel",
     "Game",
@@ -23,23 +25,23 @@ __all__ = [
 
 if TYPE_CHECKING:
     from tibgo_jax.api import analyze, detect_hardware, evaluate, train, write_report, write_sgf
-    from tibgo_jax.config import load_config
-    from tibgo_jax.errors import UserError
-    from tibgo_jax.formats.sgf import read_sgf
-    from tibgo_jax.game import Game
+    from tibgo_jax.base.errors import UserError
+    from tibgo_jax.config_files import load_config
+    from tibgo_jax.game.core import Game
+    from tibgo_jax.game.rules import Rules
     from tibgo_jax.networks.config import register_network
-    from tibgo_jax.play.duel import Duel
-    from tibgo_jax.rules.config import Rules
+    from tibgo_jax.records.sgf import read_sgf
     from tibgo_jax.runs.metrics import read_metrics
+    from tibgo_jax.ui.play.duel import Duel
 
 _MODULES = {
-    "Duel": "play.duel",
-    "Game": "game",
-    "Rules": "rules.config",
-    "UserError": "errors",
-    "load_config": "config",
+    "Duel": "ui.play.duel",
+    "Game": "game.core",
+    "Rules": "game.rules",
+    "UserError": "base.errors",
+    "load_config": "config_files",
     "read_metrics": "runs.metrics",
-    "read_sgf": "formats.sgf",
+    "read_sgf": "records.sgf",
     "register_network": "networks.config",
     **dict.fromkeys(["analyze", "detect_hardware", "evaluate", "train", "write_report", "write_sgf"], "api"),
 }

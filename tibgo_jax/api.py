@@ -1,51 +1,49 @@
-"""Training, the arena, analysis and reports as single calls, for scripts, notebooks and the command line.
+"""Training, the arena, analysis and reports as single calls, for scripts and notebooks.
 
-JAX is imported inside the functions, after their input is checked.
+JAX is imported inside the functions, after their input is checked. Bad input raises `UserError`.
 """
 
-import contextlib
-import functools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from rich.progress import MofNCompleteColumn, Progress
-
-from tibgo_jax import stopping
-from tibgo_jax.analysis.config import REPORT_GAMES, REPORT_RUNGS
 from tibgo_jax.arena.config import MatchOptions
-from tibgo_jax.arena.limits import check_records_fit
-from tibgo_jax.arena.lineup import Lineup, line_up
-from tibgo_jax.arena.specs import SearchSpec, name_of, parse_searcher
-from tibgo_jax.config import Config, load_config
-from tibgo_jax.errors import UserError
-from tibgo_jax.launch import Launch, plan
-from tibgo_jax.reports import Finished
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.base.outputs import Output, is_unchanged
+from tibgo_jax.config import Config
+from tibgo_jax.config_files import load_config
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.players.analysis.config import REPORT_GAMES, REPORT_RUNGS
+from tibgo_jax.players.specs import name_of, parse_searcher
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.metrics import Metrics, read_metrics
-from tibgo_jax.runs.outputs import Output, is_unchanged, sealed
-from tibgo_jax.stopping import Ending
-from tibgo_jax.views import progress, tables, text
+from tibgo_jax.training.selfplay.launch import plan
+from tibgo_jax.ui.running import run_launch, run_lineup
 
 if TYPE_CHECKING:
-    from tibgo_jax.analysis.review import Review
     from tibgo_jax.arena.tournament import Tournament
-    from tibgo_jax.formats.record import Record
+    from tibgo_jax.players.analysis.review import Review
+    from tibgo_jax.records.record import Record
 
 PathLike = str | os.PathLike[str]
 _USUAL = MatchOptions()
 
 
 def detect_hardware(cpu_shards: int | None = None) -> str:
-    """The kind of device found, which is also the name of its config: cpu, gpu or tpu.
+    """Sets JAX up as the commands do. No other function changes a setting of JAX's unasked.
 
-    An accelerator that is present but that JAX cannot use is an error.
+    The CPU becomes several devices, if JAX has not started yet, and compiled programs are cached on disk. An
+    accelerator that is present but that JAX cannot use is an error.
+
+    Args:
+        cpu_shards: how many devices the CPU becomes; by default one a core.
+
+    Returns:
+        "cpu", "gpu" or "tpu", which is also the name of a config for it.
     """
-    from tibgo_jax.hardware import accelerators, devices
+    from tibgo_jax.base.hardware import starting
 
-    devices.split_cpu(cpu_shards)
-    return accelerators.require()
+    return starting.for_training(cpu_shards=cpu_shards)
 
 
 def train(
@@ -55,9 +53,16 @@ def train(
     init_from: PathLike | None = None,
     learn_from: PathLike | None = None,
 ) -> list[Metrics]:
-    """Starts or resumes a run, showing its progress. Returns all its metrics, one dict an iteration.
+    """Starts or resumes a self-play run, showing its progress. SIGTERM and SIGUSR1 save it, and raise `SystemExit`.
 
-    SIGTERM and SIGUSR1 save the run and end the program, by `SystemExit`.
+    Args:
+        config: from `load_config`, or a file or name for it.
+        run_dir: a new or empty folder, or that of the run to resume.
+        init_from: a model file, a run or "pretrained", whose weights a new run starts from.
+        learn_from: a run on whose games a new run is pretrained.
+
+    Returns:
+        All the run's metrics, one dict an iteration.
     """
     resolved = config if isinstance(config, Config) else load_config(config)
     launch = plan(resolved, run_dir, *(None if path is None else name_of(path) for path in (init_from, learn_from)))
@@ -76,15 +81,42 @@ def evaluate(
     opening_moves: int = _USUAL.opening_moves,
     quiet: bool = False,
 ) -> "Tournament":
-    """What `tibgo eval` does. `ladder` is the most rungs that a run enters as."""
+    """Plays a round robin, in pairs of games with the colours swapped, and rates the players.
+
+    Args:
+        players: two or more names with options, as "runs/cpu,sims=0" or "random". A `Path` is always a path.
+        games: in each match.
+        seed: of the openings and the searches.
+        rules: or "tibetan", "chinese" or a file. By default those of the players' models.
+        ladder: has each run enter as up to this many of its saved iterations.
+        anchor: the player rated 0.
+        sprt: stops a match once a gap of this many Elo is told either way.
+        opening_moves: random moves that begin each pair.
+        quiet: whether to print nothing.
+
+    Returns:
+        A tournament: `summary()` is plain data, and `matches[i].games[j].record` is a game.
+    """
     options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves)
     lineup = line_up([name_of(player) for player in players], rules=rules, ladder=ladder, anchor=anchor)
     return run_lineup(lineup, options, quiet=quiet)
 
 
 def analyze(record: "Record", player: PathLike = pretrained.NAME, *, seed: int = 0) -> "Review":
-    """What `tibgo analyze` does."""
-    return run_review(record, parse_searcher(name_of(player)), seed)
+    """Searches every position of a game, as one batch.
+
+    Args:
+        record: from `read_sgf`, a match or a duel.
+        player: any that searches, with its options.
+        seed: of the search.
+
+    Returns:
+        A review: `summary()` is plain data, and `insights[n]` is the search after n moves.
+    """
+    spec = parse_searcher(name_of(player))
+    from tibgo_jax.players.analysis.review import review
+
+    return review(record, spec, seed)
 
 
 def write_report(
@@ -97,73 +129,33 @@ def write_report(
     seed: int = 0,
     overwrite: bool = False,
 ) -> None:
-    """What `tibgo report` does. Without `overwrite` it replaces only an earlier report that nobody has edited."""
-    output = Output.claim(path, ".html", overwrite=overwrite, is_own=is_unchanged)
-    from tibgo_jax import survey
-    from tibgo_jax.views.report import report_html
+    """Writes one HTML page with runs' curves, ratings, openings and sample games.
 
-    options, paths = _USUAL.replace(games=games, seed=seed), [runs] if isinstance(runs, str | os.PathLike) else runs
-    found = list({run.path.resolve(): run for run in map(survey.read_run, paths)}.values())
-    if not found:
-        raise UserError("a report needs at least one run")
-    rated = survey.rated(
-        found, functools.partial(run_lineup, options=options, quiet=True), rungs=rungs, simulations=sims
-    )
-    method = f"{games} games a pairing, {f'at {sims} simulations' if sims else 'by the policy alone'}."
-    output.write(sealed(report_html(rated, method).encode(errors="replace")))
+    Args:
+        path: of the page.
+        runs: one folder or several. They may still be training.
+        rungs: the most saved models of a run that are rated.
+        games: in each pairing.
+        sims: simulations a move in those games.
+        seed: of their openings.
+        overwrite: whether to replace any file. Without it, only an earlier report that nobody has edited is replaced.
+    """
+    output = Output.claim(path, ".html", overwrite=overwrite, is_own=is_unchanged)
+    options = _USUAL.replace(games=games, seed=seed)
+    from tibgo_jax.tools.report.page import report
+
+    output.write(report([runs] if isinstance(runs, str | os.PathLike) else runs, options, rungs, sims))
 
 
 def write_sgf(path: PathLike, records: Iterable["Record"], *, overwrite: bool = False) -> None:
-    """Writes the games as one collection, in UTF-8. A file that exists is replaced only with `overwrite`."""
+    """Writes games as one SGF collection, in UTF-8.
+
+    Args:
+        path: of the file.
+        records: from `read_sgf`, a match or a duel.
+        overwrite: whether to replace a file that exists.
+    """
     output = Output.claim(path, ".sgf", overwrite=overwrite)
-    from tibgo_jax.formats.sgf import to_sgf
+    from tibgo_jax.records.sgf import to_sgf
 
     output.write(b"".join(map(to_sgf, records)))
-
-
-def run_launch(launch: Launch, *, advises: bool = True) -> Ending:
-    """With `advises`, the last lines say what to do next."""
-    with stopping.on_signals() as should_stop:
-        reason = show_launch(launch, should_stop, advises=advises)
-    if reason == Ending.PREEMPTED:
-        raise SystemExit(stopping.UNFINISHED)  # or the caller would carry on as if the run had finished
-    return reason
-
-
-def show_launch(launch: Launch, should_stop: stopping.ShouldStop, *, advises: bool = True) -> Ending:
-    from tibgo_jax import trainer
-    from tibgo_jax.hardware import cluster, devices, starting
-
-    devices.split_cpu(launch.config.hardware.devices)
-    starting.for_training(launch.config.hardware.accelerator)
-    with contextlib.closing(trainer.train(launch, should_stop)) as reports:
-        if cluster.is_leader():
-            return progress.show_training(reports, advises=advises)
-        return [report.reason for report in reports if isinstance(report, Finished)].pop()
-
-
-def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tournament":
-    check_records_fit(lineup, options)
-    from tibgo_jax.arena.tournament import run_tournament
-    from tibgo_jax.hardware import devices, starting
-
-    devices.split_cpu()
-    starting.for_playing()
-    out, log = text.console(), text.console(stderr=True)
-    if not quiet:
-        out.print(f"{lineup.rules}; {options.games} games a match, in pairs with the colours swapped.")
-    columns: Sequence = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=log, transient=True, disable=not log.is_terminal) as bar:
-        task = bar.add_task("Playing", total=options.games * len(lineup.pairings))
-        tournament = run_tournament(lineup, options, lambda game: bar.advance(task))
-    if not quiet:
-        tables.show_tournament(out, tournament.summary())
-    return tournament
-
-
-def run_review(record: "Record", spec: SearchSpec, seed: int) -> "Review":
-    from tibgo_jax.analysis.review import review
-    from tibgo_jax.hardware import starting
-
-    starting.for_playing()
-    return review(record, spec, seed)

@@ -1,28 +1,20 @@
-"""`Config`: all the settings of a run, and reading them from a file and overrides. No JAX."""
+"""All the settings of a run, for each method of training. docs/training.md explains each. No JAX."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, Self
 
 import pydantic
 from pydantic import Field
 
-from tibgo_jax.errors import UserError, suggest
-from tibgo_jax.hardware.config import HardwareConfig
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.hardware.config import HardwareConfig
+from tibgo_jax.base.settings import AUTO, Auto, Settings
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
-from tibgo_jax.rules.config import Rules
-from tibgo_jax.runs.config import CheckpointConfig, MatchConfig
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.settings import AUTO, Settings
-from tibgo_jax.training.config import LearnerConfig, ReplayConfig, SelfPlayConfig
-from tibgo_jax.yaml_text import parse_yaml, read_yaml
 
 MAX_SEED = 2**32 - 1
-_DEEPEST_KEY = 8
-_PACKAGE = Path(__file__).parent
-# A wheel carries the configs inside the package; a checkout has them beside it.
-SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+_INT32 = 2**31 - 1
 # What `auto` comes to in a command that measures nothing: the sizes of ten minutes on two cores.
 USUAL_SIZES = {
     "network.width": 24,
@@ -40,34 +32,121 @@ USUAL_SIZES = {
 }
 
 
-class Config(Settings):
+class SelfPlayConfig(Settings):
+    boards: Auto[int] = Field(default=128, ge=1, le=_INT32)
+    moves: Auto[int] = Field(default=32, ge=1, le=_INT32)  # on every board, each iteration
+    keep_eyes: bool = True
+    settle_borders: bool = True
+    earliest_pass: float = Field(default=0.5, ge=0, le=2)  # in moves, as a share of the board's points
+    opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
+    settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
+    play_out_every: int = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
+    lead_in_value: bool = False  # whether the searches' values, as targets, keep the lead's share
+
+
+class ReplayConfig(Settings):
+    moves_per_board: Auto[int] = Field(default=512, ge=1, le=_INT32)
+    warmup_per_board: int = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
+    window_share: float = Field(default=1, gt=0, le=1)  # only this newest share of all positions so far is drawn
+    value_lambda: float = Field(default=1, ge=0, le=1)  # 1: the value target is the result alone
+
+
+class LearnerConfig(Settings):
+    batch_size: Auto[int] = Field(default=128, ge=1, le=_INT32)
+    updates: Auto[int] = Field(default=64, ge=1, le=_INT32)  # each iteration
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    learning_rate: Auto[float] = Field(default=1e-3, gt=0)
+    warmup_updates: int = Field(default=0, ge=0, le=_INT32)
+    decay_updates: Auto[int | None] = Field(default=None, ge=1, le=_INT32)  # None: the rate stays constant
+    final_rate_share: float = Field(default=0.1, ge=0, le=1)
+    weight_decay: float = Field(default=1e-4, ge=0)
+    adam_epsilon: float = Field(default=1e-8, gt=0)
+    gradient_clip: float = Field(default=2.0, gt=0)
+    averaged_updates: int = Field(default=1, ge=1, le=_INT32)  # the horizon of the weights that play
+    study_updates: int = Field(default=2000, ge=1, le=_INT32)  # on another run's games, with --learn-from
+    value_weight: float = Field(default=1.0, ge=0)
+    score_weight: float = Field(default=1.0, ge=0)
+    ownership_weight: float = Field(default=1.5, ge=0)
+
+
+class CheckpointConfig(Settings):
+    every_seconds: Auto[float] = Field(default=AUTO, ge=0)  # 0: at every iteration; auto: by the checkpoint's size
+    keep: int = Field(default=2, ge=2)  # whole checkpoints: the newest, and one to fall back on
+    keep_models: int = Field(default=32, ge=2)  # weights alone, spread over the run
+
+
+class MatchConfig(Settings):
+    """The matches that rate a run as it trains, against `opponent` and its own earlier selves."""
+
+    every: Auto[int] = Field(default=AUTO, ge=0)  # iterations; 0: never; auto: as the clock allows
+    games: Auto[int] = Field(default=64, ge=1, le=1_000_000)  # against each
+    simulations: int = Field(default=0, ge=0, le=100_000)
+    opponent: str = "pretrained,sims=0"
+
+
+class RunConfig(Settings):
+    """What every method has, and all that `fit patterns` and `fit minimax` need."""
+
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     minutes: float | None = Field(default=None, gt=0)  # of this invocation, compilation included
     total_minutes: float | None = Field(default=None, gt=0)  # of all invocations together
     iterations: int | None = Field(default=None, ge=1)  # of the whole run
     rules: Rules = Rules.tibetan()
-    network: NetworkConfig = NetworkConfig()
-    search: SearchConfig = SearchConfig()
-    selfplay: SelfPlayConfig = SelfPlayConfig()
-    replay: ReplayConfig = ReplayConfig()
     learner: LearnerConfig = LearnerConfig()
     hardware: HardwareConfig = HardwareConfig()
     checkpoints: CheckpointConfig = CheckpointConfig()
+
+    @classmethod
+    def own_values(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Plain data without the keys that only self-play has, so that one file can serve several methods."""
+        return _without_unused(values, cls, Config)
+
+    @property
+    def open_keys(self) -> list[str]:
+        """The sizes that are `auto`, and must be chosen before anything compiles."""
+        paths = (key.split(".") for key in USUAL_SIZES)
+        return [f"{part}.{name}" for part, name in paths if getattr(getattr(self, part, None), name, None) == AUTO]
+
+    def filled(self, sizes: Mapping[str, Any] = USUAL_SIZES) -> Self:
+        """With `sizes` in place of `auto`. Settings that are explicit stay."""
+        return self.with_values({key: sizes[key] for key in self.open_keys if key in sizes}) if self.open_keys else self
+
+
+class FitConfig(RunConfig):
+    """`fit network`."""
+
+    network: NetworkConfig = NetworkConfig()
+
+
+class ReinforceConfig(FitConfig):
+    """`reinforce`. Its three settings have the keys of their like in self-play."""
+
+    class Games(Settings):
+        boards: Auto[int] = Field(default=128, ge=1, le=_INT32)  # one game on each, every iteration
+
+    class Reward(Settings):
+        score_share: float = Field(default=0, ge=0, le=1)  # the lead's; the rest is the result
+
+    class Return(Settings):
+        value_lambda: float = Field(default=1, ge=0, le=1)  # 1: the reward alone
+
+    selfplay: Games = Games()
+    search: Reward = Reward()
+    replay: Return = Return()
+
+
+class Config(FitConfig):
+    """Self-play."""
+
+    search: SearchConfig = SearchConfig()
+    selfplay: SelfPlayConfig = SelfPlayConfig()
+    replay: ReplayConfig = ReplayConfig()
     match: MatchConfig = MatchConfig()
 
     @property
     def warmup_positions(self) -> int:
         """Over all boards, and no more than the buffer is sure to hold."""
         return self.selfplay.boards * min(self.replay.warmup_per_board, self.replay.moves_per_board)
-
-    @property
-    def open_keys(self) -> list[str]:
-        """The sizes that are `auto`, and must be chosen before anything compiles."""
-        return [key for key in USUAL_SIZES if self.value_at(key) == AUTO]
-
-    def filled(self, sizes: Mapping[str, Any] = USUAL_SIZES) -> Self:
-        """With `sizes` in place of `auto`. Settings that are explicit stay."""
-        return self.with_values({key: sizes[key] for key in self.open_keys if key in sizes}) if self.open_keys else self
 
     def check_shards(self, devices: int) -> None:
         sizes = {"selfplay.boards": self.selfplay.boards, "learner.batch_size": self.learner.batch_size}
@@ -79,7 +158,8 @@ class Config(Settings):
     def _check_parts_fit(self) -> Self:
         if self.search.simulations != AUTO and self.search.simulations < 2:
             raise ValueError("search.simulations: self-play needs at least 2 to improve on the policy")
-        window, moves = self.replay.moves_per_board, self.selfplay.moves
+        window = self.replay.moves_per_board
+        moves = self.selfplay.moves
         if AUTO not in (window, moves) and window < moves:
             raise ValueError(
                 f"replay.moves_per_board ({window}) must be at least selfplay.moves ({moves}), "
@@ -91,45 +171,14 @@ class Config(Settings):
         return self
 
 
-def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Config:
-    """Reads a YAML file or a shipped config, then applies overrides such as "learner.updates=8"."""
-    return with_overrides(_read_with_bases(find_config(os.fspath(source))), overrides)
-
-
-def with_overrides(values: dict[str, Any], overrides: Sequence[str]) -> Config:
-    for override in overrides:
-        values = _merge(values, _parse_override(override))
-    return Config.parse(values)
-
-
-def load_rules(source: str, usual_size: int | None = None) -> Rules:
-    """`tibetan` or `chinese` at `usual_size`, or a YAML file: a config, or the lines of its `rules`."""
-    if source in ("tibetan", "chinese"):
-        return Rules.parse({"base": source} | ({} if usual_size is None else {"size": usual_size}))
-    if not os.path.isfile(source):
-        raise UserError(f"no rules or file named '{source}': {suggest(source, ['tibetan', 'chinese'])}")
-    values = _read_with_bases(Path(source))
-    try:
-        return Config.parse(values).rules if values.keys() & Config.model_fields.keys() else Rules.parse(values)
-    except UserError as error:
-        raise UserError(f"{source}: {error}") from None
-
-
-def find_config(source: str, beside: Path = Path()) -> Path:
-    return find_yaml(source, SHIPPED, "config file or shipped config", beside)
-
-
-def shipped_files(folder: Path = SHIPPED) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
-
-
-def find_yaml(source: str, shipped_in: Path, what: str, beside: Path = Path()) -> Path:
-    shipped = shipped_files(shipped_in)
-    if source in shipped:
-        return shipped[source]
-    if os.path.isfile(beside / source):
-        return beside / source
-    raise UserError(f"no {what} named '{source}': {suggest(source, shipped)}")
+SELF_PLAY = "train"
+METHODS: dict[str, type[RunConfig]] = {  # by the command that trains with it
+    SELF_PLAY: Config,
+    "fit network": FitConfig,
+    "fit patterns": RunConfig,
+    "fit minimax": RunConfig,
+    "reinforce": ReinforceConfig,
+}
 
 
 def differences(old: Settings, new: Settings, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
@@ -147,53 +196,11 @@ def as_text(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    """A file's settings in sections, whether it has them so or by dotted keys, as `--set` does."""
-    return _in_sections(read_yaml(path), str(path))
-
-
-def _in_sections(values: Mapping[Any, Any], source: str) -> dict[str, Any]:
-    sections: dict[str, Any] = {}
-    for key, value in values.items():
-        name, dot, rest = str(key).partition(".")
-        if rest.count(".") > _DEEPEST_KEY:
-            raise UserError(f"{source}: unknown key '{key[:40]}...'")
-        value = {rest: value} if dot else value
-        value = _in_sections(value, source) if isinstance(value, dict) else value
-        sections[name] = _joined(sections.get(name), value, f"{source}: '{key}'")
-    return sections
-
-
-def _joined(first: Any, second: Any, what: str) -> Any:
-    if first is None or second is None:
-        return second if first is None else first
-    if not (isinstance(first, dict) and isinstance(second, dict)):
-        raise UserError(f"{what} gives a setting twice")
-    return first | {key: _joined(first.get(key), value, what) for key, value in second.items()}
-
-
-def _read_with_bases(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
-    if path.resolve() in children:
-        raise UserError(f"{path} extends itself")
-    values = read_settings(path)
-    base = values.pop("extends", None)
-    inherited = _read_with_bases(find_config(str(base), path.parent), (*children, path.resolve())) if base else {}
-    return _merge(inherited, values)
-
-
-def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in changes.items():
-        field = Config.model_fields.get(key)
-        if value is None and field and isinstance(field.default, Settings):
-            continue  # a section whose lines are all commented out
-        is_section = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if is_section else value
-    return merged
-
-
-def _parse_override(override: str) -> dict[str, Any]:
-    key, equals, text = override.partition("=")
-    if not equals or not all(key.strip().split(".")):
-        raise UserError(f"--set takes key=value, as in learner.batch_size=64, not {override!r}")
-    return _in_sections({key.strip(): parse_yaml(text, f"--set {key}")}, "--set")
+def _without_unused(values: Mapping[str, Any], own: Any, whole: Any) -> dict[str, Any]:
+    """An unknown key stays, to be refused."""
+    kept = {key: value for key, value in values.items() if key in own.model_fields or key not in whole.model_fields}
+    for key in kept.keys() & own.model_fields.keys():
+        sections = own.model_fields[key].annotation, whole.model_fields[key].annotation
+        if sections[0] != sections[1] and isinstance(kept[key], dict):
+            kept[key] = _without_unused(kept[key], *sections)
+    return kept

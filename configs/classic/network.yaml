@@ -3,10 +3,6 @@ extends: cpu
 minutes: null
 iterations: 20
 
-# No search runs here, and `paper` heads would refuse these two.
-search: {score_share: 0}
-selfplay: {settled_doubt: 0}
-
 learner:
   updates: 100
   decay_updates: 2000

@@ -1,1 +1,1 @@
-"""Players, matches and ratings."""
+"""Matches, their intervals, and ratings."""

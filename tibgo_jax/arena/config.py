@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from tibgo_jax.base.settings import Settings
 from tibgo_jax.config import MAX_SEED
-from tibgo_jax.settings import Settings
 
 
 class MatchOptions(Settings):

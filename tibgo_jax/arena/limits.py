@@ -2,8 +2,8 @@
 
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup
-from tibgo_jax.errors import UserError
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.search.config import SearchConfig
 
 TREES_BYTES = 4e9  # of all the boards that are searched at once, by default: on a CPU, or on each accelerator

@@ -5,10 +5,10 @@ import dataclasses
 import itertools
 from collections.abc import Sequence
 
-from tibgo_jax.arena.specs import BUILT_IN, PlayerSpec, SearchSpec, check_plays, parse_player, split_options
-from tibgo_jax.config import load_rules
-from tibgo_jax.errors import UserError, suggest
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.base.errors import UserError, suggest
+from tibgo_jax.config_files import load_rules
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.players.specs import BUILT_IN, PlayerSpec, SearchSpec, check_plays, parse_player, split_options
 from tibgo_jax.runs.folder import RunFolder, spread
 
 _NEIGHBOURS = 2  # earlier rungs that each rung of a ladder plays

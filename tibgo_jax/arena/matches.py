@@ -7,15 +7,15 @@ from collections.abc import Generator, Iterator, Sequence
 import jax
 import numpy as np
 
-from tibgo_jax.arena.players import RESIGN, Failure, LiveGame, Player
 from tibgo_jax.arena.results import PlayedGame
-from tibgo_jax.formats.counting import count_board
-from tibgo_jax.formats.judge import dead_stones
-from tibgo_jax.formats.record import Counting, Move, Record
-from tibgo_jax.formats.referee import result_text
-from tibgo_jax.game import Game
-from tibgo_jax.rules.coordinates import BLACK, WHITE, to_vertex
-from tibgo_jax.rules.state import State
+from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.referee import result_text
+from tibgo_jax.game.state import State
+from tibgo_jax.players.player import RESIGN, Failure, LiveGame, Player
+from tibgo_jax.records.counting import count_board
+from tibgo_jax.records.judge import dead_stones
+from tibgo_jax.records.record import Counting, Move, Record
 from tibgo_jax.search.evaluators import random_actions
 
 _OPENINGS_AT_ONCE = 4096
@@ -48,7 +48,9 @@ class _Table:
     """The boards in play. They live on the host, so that each side is handed only its own turns."""
 
     def __init__(self, game: Game, players: tuple[Player, Player], schedule: Schedule) -> None:
-        self.game, self.players, self.schedule = game, players, schedule
+        self.game = game
+        self.players = players
+        self.schedule = schedule
         self.random = np.random.default_rng(schedule.seed)
         self.seats = min(2 * schedule.batch, *(player.most_games or schedule.games for player in players))
         self.starts, self.openings = _draw_openings(game, self._key(), schedule)  # of the next pairs
@@ -74,7 +76,8 @@ class _Table:
         if not seats:
             return
         padded = np.resize(seats, self.schedule.batch)  # one shape, so one compilation
-        before, games = _take(self.states, padded), [self.live[seat] for seat in seats]
+        before = _take(self.states, padded)
+        games = [self.live[seat] for seat in seats]
         choices = self.players[side].choose(self._key(), before, games)
         actions = [RESIGN if isinstance(choice, Failure) else choice for choice in choices]
         after, leads = jax.device_get(_advance(self.game, before, np.resize(actions, len(padded))))
@@ -101,10 +104,12 @@ class _Table:
 
     def _count(self, seat: int, end: State, lead: float) -> PlayedGame:
         """`lead` is Black's as the board stands."""
-        rules, counting = self.game.rules, None
+        rules = self.game.rules
+        counting = None
         if any(player.leaves_dead_stones for player in self.players):
             count = count_board(rules, end, dead_stones(rules, end, has_ended=True))
-            lead, counting = count.lead, Counting(marks=count.marks(end))
+            lead = count.lead
+            counting = Counting(marks=count.marks(end))
         return self._finish(seat, result_text(lead), winner=int(np.sign(lead)), lead=lead, counting=counting)
 
     def _finish(

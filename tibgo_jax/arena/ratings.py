@@ -59,7 +59,8 @@ def fit(pairs: Sequence[Sequence[Outcome]], players: int, anchor: int) -> Rating
     features = np.zeros((len(seatings), 3, players + 2))
     for (mover, other), row in index.items():
         features[row, 0, [mover, other, players]] = 0.5, -0.5, 0.5
-    features[:, 1, -1], features[:, 2] = 1, -features[:, 0]
+    features[:, 1, -1] = 1
+    features[:, 2] = -features[:, 0]
     free = [player for player in rated if player != anchor] + [players, players + 1]
     features = features[..., free]
 
@@ -73,9 +74,11 @@ def fit(pairs: Sequence[Sequence[Outcome]], players: int, anchor: int) -> Rating
     if not cells:
         return Ratings(anchor, elo, errors, 0.0, 0.0)
     parameters, covariance = _solve(features, cells)
-    values, widths = (ELO * parameters).tolist(), (Z_95 * ELO * np.sqrt(np.diag(covariance))).tolist()
+    values = (ELO * parameters).tolist()
+    widths = (Z_95 * ELO * np.sqrt(np.diag(covariance))).tolist()
     for column, player in enumerate(free[:-2]):
-        elo[player], errors[player] = values[column], widths[column]
+        elo[player] = values[column]
+        errors[player] = widths[column]
     return Ratings(anchor, elo, errors, values[-2], widths[-2])
 
 

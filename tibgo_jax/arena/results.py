@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tibgo_jax.arena import statistics
-from tibgo_jax.formats.record import Record
-from tibgo_jax.rules.coordinates import BLACK, WHITE
+from tibgo_jax.base.coordinates import BLACK, WHITE
+from tibgo_jax.records.record import Record
 
 
 @dataclasses.dataclass(frozen=True)

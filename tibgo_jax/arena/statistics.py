@@ -18,7 +18,8 @@ def mean_score(pairs: Pairs) -> float:
 
 def effective_games(pairs: Pairs) -> float:
     """How many independent won-or-lost games would say as much about the score."""
-    score, games = mean_score(pairs), sum(map(len, pairs))
+    score = mean_score(pairs)
+    games = sum(map(len, pairs))
     observed = sum((sum(pair) - score * len(pair)) ** 2 for pair in pairs)
     # Two imagined pairs, one swept by each side, keep a short or uniform match from looking certain.
     return games * (games * score * (1 - score) + 1) / (observed + 2)
@@ -26,7 +27,8 @@ def effective_games(pairs: Pairs) -> float:
 
 def interval(pairs: Pairs, distinct: Pairs | None = None) -> tuple[float, float]:
     """Wilson's 95% interval for the score. Only the `distinct` pairs add certainty; by default all."""
-    score, spread = mean_score(pairs), Z_95**2 / effective_games(distinct or pairs)
+    score = mean_score(pairs)
+    spread = Z_95**2 / effective_games(distinct or pairs)
     centre = (score + spread / 2) / (1 + spread)
     half = math.sqrt(spread * score * (1 - score) + spread**2 / 4) / (1 + spread)
     return max(0.0, min(score, centre - half)), min(1.0, max(score, centre + half))

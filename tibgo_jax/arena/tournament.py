@@ -11,15 +11,15 @@ from jax.sharding import Mesh
 
 from tibgo_jax.arena import limits, ratings, results, statistics
 from tibgo_jax.arena.config import MatchOptions
-from tibgo_jax.arena.engines import EnginePlayer
 from tibgo_jax.arena.lineup import Lineup
 from tibgo_jax.arena.matches import Schedule, play_match
-from tibgo_jax.arena.players import Player, RandomPlayer, SearchPlayer
 from tibgo_jax.arena.results import Match, PlayedGame
-from tibgo_jax.arena.specs import EngineSpec, PlayerSpec, SearchSpec
-from tibgo_jax.game import Game
-from tibgo_jax.hardware import devices, memory
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.base.hardware import devices, memory
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.players.engines import EnginePlayer
+from tibgo_jax.players.player import Player, RandomPlayer, SearchPlayer
+from tibgo_jax.players.specs import EngineSpec, PlayerSpec, SearchSpec
 
 _MOST_FAILURES = 4  # then a match is given up
 _CPU_BATCH, _ACCELERATOR_BATCH = 32, 1024  # boards on each device
@@ -51,9 +51,10 @@ class Tournament:
 def run_tournament(
     lineup: Lineup, options: MatchOptions, on_game: Callable[[PlayedGame], None] = lambda game: None
 ) -> Tournament:
-    devices.split_cpu()
+    limits.check_records_fit(lineup, options)
     most = _MOST_CPU_SHARDS if jax.default_backend() == "cpu" else math.inf
-    game, mesh = Game(lineup.rules), devices.board_mesh(int(min(jax.device_count(), most)))
+    game = Game(lineup.rules)
+    mesh = devices.board_mesh(int(min(jax.device_count(), most)))
     players = [load_player(spec, game, mesh) for spec in lineup.players]
     matches = [
         run_match(game, (players[a], players[b]), options, mesh, number, on_game)
@@ -86,7 +87,9 @@ def run_match(
         options.games, (options.seed, number), options.opening_moves, _batch(game, players, options, mesh)
     )
     ended: dict[int, PlayedGame] = {}
-    failures, tested, verdict = 0, 0, None if options.sprt is None else 0
+    failures = 0
+    tested = 0
+    verdict = None if options.sprt is None else 0
     with contextlib.closing(play_match(game, players, schedule)) as games:
         for played in games:
             ended[played.number] = played

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax.analysis.config import MISTAKES, MOST_MOVES
-from tibgo_jax.arena.specs import parse_searcher
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.outputs import Output
 from tibgo_jax.cli.options import AsItStands, AsJson, Force, RulesName, Seed, Size, print_json, rules_for_records
-from tibgo_jax.errors import UserError
-from tibgo_jax.formats import sgf_text
+from tibgo_jax.drawing import text
+from tibgo_jax.players.analysis.config import MISTAKES, MOST_MOVES
+from tibgo_jax.players.specs import parse_searcher
+from tibgo_jax.records import sgf_text
 from tibgo_jax.runs import pretrained
-from tibgo_jax.runs.outputs import Output
-from tibgo_jax.views import text
 
 
 def command(
@@ -37,21 +37,24 @@ def command(
     force: Force = False,
 ) -> None:
     """Judge every move of a game, and list its largest mistakes. --size is for files that state none."""
-    spec, chosen = parse_searcher(player), rules_for_records(rules, size)
+    spec = parse_searcher(player)
+    chosen = rules_for_records(rules, size)
     output = Output.claim(sgf, ".sgf", overwrite=force) if sgf else None
     log = text.console(stderr=True)
     try:
         collection = sgf_text.Collection.read(file)
         source = collection.game(game, MOST_MOVES)
 
-        from tibgo_jax import api
-        from tibgo_jax.formats.kifu import Kifu
-        from tibgo_jax.views.review import annotated, show_review
+        from tibgo_jax.base.hardware import starting
+        from tibgo_jax.players.analysis.review import review
+        from tibgo_jax.records.game_tree import GameTree
+        from tibgo_jax.ui.review import annotated, show_review
 
-        kifu = Kifu.parse(source, chosen, size)
-        record = dataclasses.replace(kifu.record, counting=None) if as_it_stands else kifu.record
+        starting.for_playing()
+        tree = GameTree.parse(source, chosen, size)
+        record = dataclasses.replace(tree.record, counting=None) if as_it_stands else tree.record
         with log.status("Compiling and searching"):
-            summary = api.run_review(record, spec, seed).summary(mistakes)
+            summary = review(record, spec, seed).summary(mistakes)
     except UserError as error:
         raise UserError(f"{file}: {error}") from None
 
@@ -63,4 +66,4 @@ def command(
         show_review(text.console(), summary)
     if output:
         before, after = collection.around(game)
-        output.write((before + annotated(kifu, summary).text.rstrip() + (after or "\n")).encode(errors="replace"))
+        output.write((before + annotated(tree, summary).text.rstrip() + (after or "\n")).encode(errors="replace"))

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
+from tibgo_jax.base.errors import UserError, suggest
 from tibgo_jax.cli.options import AsJson, print_json
-from tibgo_jax.errors import UserError, suggest
-from tibgo_jax.views import bench_table, text
+from tibgo_jax.drawing import text
+from tibgo_jax.tools.bench import table
 
 
 def command(
@@ -23,9 +24,9 @@ def command(
     """Time the rules, the network, the search and self-play beside their peers."""
     import jax
 
-    from tibgo_jax.bench.suite import PARTS, has_pgx
-    from tibgo_jax.bench.timing import Bench
-    from tibgo_jax.hardware import devices, memory
+    from tibgo_jax.base.hardware import devices, memory
+    from tibgo_jax.tools.bench.suite import PARTS, has_pgx
+    from tibgo_jax.tools.bench.timing import Bench
 
     for part in parts or []:
         if part not in PARTS:
@@ -47,4 +48,4 @@ def command(
     if as_json:
         print_json(report)
     else:
-        bench_table.show(text.console(), report)
+        table.show(text.console(), report)

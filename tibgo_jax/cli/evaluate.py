@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax import api
 from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.limits import check_records_fit
 from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.base.outputs import Output
 from tibgo_jax.cli.options import AsJson, Force, RulesName, Seed, Size, print_json
-from tibgo_jax.runs.outputs import Output
-from tibgo_jax.views import tables
+from tibgo_jax.ui import tables
+from tibgo_jax.ui.running import run_lineup
 
 _USUAL = MatchOptions()
 
@@ -50,8 +51,12 @@ def command(
     records = Output.claim(sgf, ".sgf", overwrite=force) if sgf else None
     if table and records:
         table.check_apart(records)
+    check_records_fit(lineup, options)
 
-    tournament = api.run_lineup(lineup, options, quiet=as_json)
+    from tibgo_jax.base.hardware import starting
+
+    starting.for_playing()
+    tournament = run_lineup(lineup, options, quiet=as_json)
     summary = tournament.summary()
     if as_json:
         print_json(summary)
@@ -59,7 +64,7 @@ def command(
         if table:
             writes.callback(table.write, tables.csv_bytes(tables.to_csv(summary)))
         if records:
-            from tibgo_jax.formats.sgf import to_sgf
+            from tibgo_jax.records.sgf import to_sgf
 
             played = (game.record for match in tournament.matches for game in match.games)
             writes.callback(records.write, b"".join(map(to_sgf, played)))

@@ -7,15 +7,16 @@ from typing import Annotated
 
 import typer
 
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.files import local_path, writing
+from tibgo_jax.base.outputs import Output
 from tibgo_jax.cli.options import Force
 from tibgo_jax.config import as_text
-from tibgo_jax.errors import UserError
-from tibgo_jax.experiments.config import find_experiment, read_experiment
-from tibgo_jax.experiments.plan import Trial, runs_of, trials_of
-from tibgo_jax.experiments.store import Store
-from tibgo_jax.runs.files import local_path, writing
-from tibgo_jax.runs.outputs import Output
-from tibgo_jax.views import tables, text
+from tibgo_jax.drawing import text
+from tibgo_jax.tools.experiments.config import find_experiment, read_experiment
+from tibgo_jax.tools.experiments.plan import Trial, runs_of, trials_of
+from tibgo_jax.tools.experiments.store import Store
+from tibgo_jax.ui import tables
 
 
 def command(
@@ -39,7 +40,8 @@ def command(
     """Train a grid of runs, play its matches, and write the results. The same command again goes on."""
     path = find_experiment(file)
     experiment, scale = read_experiment(path, scale)
-    trials, store = trials_of(experiment, path.parent), Store(local_path(folder))
+    trials = trials_of(experiment, path.parent)
+    store = Store(local_path(folder))
     if unknown := set(seeds or []) - set(experiment.seeds):
         raise UserError(f"{path} has no seed {min(unknown)}: it has {', '.join(map(str, experiment.seeds))}")
     chosen = [trial for trial in trials if not seeds or trial.seed in seeds]
@@ -48,46 +50,44 @@ def command(
     if plan:
         return _show_plan(chosen, store)
 
-    from tibgo_jax.experiments import results, runner
+    from tibgo_jax.base.hardware import starting
+    from tibgo_jax.tools.experiments import results
+    from tibgo_jax.tools.experiments.trials import carry_out
 
     stem = local_path(out or store.path) / "-".join(filter(None, [path.stem, re.sub(r"[^\w.-]", "_", scale)]))
     with writing(stem.parent):
         stem.parent.mkdir(parents=True, exist_ok=True)
 
-    def render() -> dict[str, bytes]:
-        rows = results.rows_of(trials, store)
-        return {
-            ".md": results.to_markdown(experiment, scale, rows).encode(),
-            ".csv": tables.csv_bytes(results.to_csv(rows)),
-            ".svg": results.to_plot(experiment.title, rows),
-        }
-
-    def is_own(contents: bytes) -> bool:
-        return store.has_written(contents) or contents in render().values()
-
-    suffixes = ".md", ".csv", ".svg"
-    outputs = {suffix: Output.claim(f"{stem}{suffix}", suffix, overwrite=force, is_own=is_own) for suffix in suffixes}
+    outputs = [
+        Output.claim(f"{stem}{suffix}", suffix, overwrite=force, is_own=store.has_written)
+        for suffix in (".md", ".csv", ".svg")
+    ]
 
     def write_results() -> str:
-        files = render()
-        for suffix, contents in files.items():
+        rows = results.rows_of(trials, store)
+        markdown = results.to_markdown(experiment, scale, rows)
+        files = markdown.encode(), tables.csv_bytes(results.to_csv(rows)), results.to_plot(experiment.title, rows)
+        for output, contents in zip(outputs, files, strict=True):
             store.note_written(contents)
-            outputs[suffix].write(contents)
-        return files[".md"].decode()
+            output.write(contents)
+        return markdown
 
-    for _ in runner.carry_out(chosen, store, minutes):
+    starting.for_training("optional", trials[0].runs[0].config.hardware.devices)  # each run checks its own accelerator
+    for _ in carry_out(chosen, store, minutes):
         write_results()
-    if any(map(store.outcome, trials)):  # or an empty table would replace one from another --dir
+    if any(store.outcome(trial.key) for trial in trials):  # or an empty table would replace one from another --dir
         print(text.printable(f"\n{write_results()}\nWrote {stem}.md, .csv and .svg."))
-    left = sum(store.outcome(trial) is None for trial in chosen)
+    left = sum(store.outcome(trial.key) is None for trial in chosen)
     if left:
         print(f"{left} of {len(chosen)} matches are still to play; the same command goes on.")
 
 
 def _show_plan(trials: Sequence[Trial], store: Store) -> None:
-    from tibgo_jax.experiments.estimate import Estimate
+    from tibgo_jax.tools.experiments.estimate import Estimate
 
-    estimate, out, runs = Estimate(store), text.console(), runs_of(trials)
+    estimate = Estimate(store)
+    out = text.console()
+    runs = runs_of(trials)
     with text.console(stderr=True).status("Timing the networks"):
         training = [estimate.training_seconds(run) for run in runs]
         playing = sum(map(estimate.match_seconds, trials))
@@ -98,6 +98,6 @@ def _show_plan(trials: Sequence[Trial], store: Store) -> None:
         done = "diverged" if store.divergence(run) else f"{store.iterations_saved(run)} of {run.iterations}"
         table.add_row(run.name, ", ".join(unlike + start), done, text.duration(seconds))
     out.print(table)
-    left = sum(store.outcome(trial) is None for trial in trials)
+    left = sum(store.outcome(trial.key) is None for trial in trials)
     out.print(f"{left} of {len(trials)} matches to play: about {text.duration(playing)}.")
     out.print(f"About {text.duration(sum(training) + playing)} in all, besides compilation.")

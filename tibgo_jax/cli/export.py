@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from tibgo_jax.base.coordinates import MAX_SIZE, MIN_SIZE
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.outputs import Output
 from tibgo_jax.cli.options import Force
-from tibgo_jax.errors import UserError
-from tibgo_jax.rules.coordinates import MAX_SIZE, MIN_SIZE
+from tibgo_jax.drawing.text import printable
 from tibgo_jax.runs import models, pretrained
 from tibgo_jax.runs.folder import find_model
-from tibgo_jax.runs.outputs import Output
-from tibgo_jax.views.text import printable
 
 
 def command(
@@ -28,10 +28,12 @@ def command(
     if size and run != pretrained.NAME:
         raise UserError(f"--size chooses among the pretrained models, and {run} has one size only")
     source = find_model(run, size)
-    model = models.read_model_or_table(source)
+    model = models.read_any_model(source)
     iteration = model.provenance.get("iteration")
     name = source.resolve().parent.parent.name if source.parent.name == "models" else source.stem
     out = out or Path(f"{name}-{iteration if isinstance(iteration, int) else 'model'}{models.SUFFIX}")
-    output, data = Output.claim(out, models.SUFFIX, overwrite=force), models.model_bytes(model)
+    output = Output.claim(out, models.SUFFIX, overwrite=force)
+    data = models.model_bytes(model)
     output.write(data)
-    print(printable(f"Wrote {output.path} ({len(data) / 1e6:.2f} MB): {model.rules}, iteration {iteration}."))
+    if not output.is_stream():  # which may be where this would go
+        print(printable(f"Wrote {output.path} ({len(data) / 1e6:.2f} MB): {model.rules}, iteration {iteration}."))

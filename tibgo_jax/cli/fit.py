@@ -1,29 +1,29 @@
 """`tibgo fit` and `tibgo reinforce`: the two ways to learn without a search."""
 
-import contextlib
 import enum
 import os
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tibgo_jax import stopping
+from tibgo_jax.base import stopping
+from tibgo_jax.base.errors import UserError
 from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, config_changes
-from tibgo_jax.config import SHIPPED, Config, load_config, with_overrides
-from tibgo_jax.errors import UserError
+from tibgo_jax.config import METHODS, RunConfig
+from tibgo_jax.config_files import SHIPPED, read_config, with_overrides
+from tibgo_jax.drawing.text import printable
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
-from tibgo_jax.rules.config import Rules
 from tibgo_jax.runs.folder import RunFolder, find_model
-from tibgo_jax.runs.models import TABLE_KINDS, Model, Table, read_model, read_model_or_table
+from tibgo_jax.runs.models import ClassicModel, Model, read_any_model, read_model
 from tibgo_jax.training import limits
-from tibgo_jax.views import progress
-from tibgo_jax.views.text import printable
+from tibgo_jax.ui.running import show_events
 
 if TYPE_CHECKING:
-    from tibgo_jax.classic.fitting import Method
+    from tibgo_jax.training.method import Method
 
 ConfigName = Annotated[
     str | None, typer.Option("--config", metavar="CONFIG", help="A YAML file or a shipped config, for the usual one.")
@@ -48,30 +48,33 @@ def fit(
     init_from: Annotated[str | None, typer.Option(metavar="MODEL", help="Start a new run from these weights.")] = None,
 ) -> None:
     """Learn from game records. The same command again resumes the run."""
-    began, sources = time.monotonic(), [Path(os.path.expanduser(path)) for path in games]
+    began = time.monotonic()
+    sources = [Path(os.path.expanduser(path)) for path in games]
     folder, settings = _open(f"fit {kind}", run_dir, config, config_changes(minutes, iterations, seed, overrides))
     if missing := [path for path in sources if not os.path.exists(path)]:
         raise UserError(f"no file or folder at {missing[0]}")
-    start = read_model_or_table(find_model(init_from, settings.rules.size)) if init_from else None
-    if start and (found := start.kind if isinstance(start, Table) else Kind.network) != kind:
+    start = read_any_model(find_model(init_from, settings.rules.size)) if init_from else None
+    if start and (found := start.kind if isinstance(start, ClassicModel) else Kind.network) != kind:
         raise UserError(f"{init_from} holds the weights of `fit {found}`, not of `fit {kind}`")
-    network = _network_of(start, overrides) if isinstance(start, Model) else settings.network
+    rules = _stated_rules(settings)
+    if isinstance(start, Model):
+        settings = settings.replace(network=_network_of(start, overrides))
 
-    from tibgo_jax.classic import records, supervised
-    from tibgo_jax.hardware import starting
+    from tibgo_jax.base.hardware import starting
+    from tibgo_jax.training.datasets import read_dataset
+    from tibgo_jax.training.supervised import Supervised
 
     starting.for_training(settings.hardware.accelerator)
-    collection = records.read_collection(sources, _stated_rules(settings), needs_results=kind != Kind.patterns)
-    for place, reason in collection.unusable:
+    dataset = read_dataset(sources, rules, needs_results=kind != Kind.patterns)
+    for place, reason in dataset.unusable:
         print(printable(f"unusable: {place}: {reason}"), file=sys.stderr)
     print(
-        f"{collection.rules}: {len(collection.games.endings.result):,} games with {len(collection.games.action):,} "
-        f"moves. Held out: {collection.held_out:,}. Used under other rules, komi or starting stones: "
-        f"{collection.under_other_rules:,}. Unusable: {len(collection.unusable):,}."
+        f"{dataset.rules}: {len(dataset.games.endings.result):,} games with {len(dataset.games.action):,} "
+        f"moves. Held out: {dataset.held_out:,}. Used under other rules, komi or starting stones: "
+        f"{dataset.under_other_rules:,}. Unusable: {len(dataset.unusable):,}."
     )
-    settings = settings.replace(rules=collection.rules, network=network).filled()
     source = ", ".join(map(str, filter(None, [*sources, init_from])))
-    _run(supervised.method(kind.value, settings, collection, source, start), settings, folder, began)
+    _run(Supervised(kind.value, settings.replace(rules=dataset.rules).filled(), dataset, source, start), folder, began)
 
 
 def reinforce(
@@ -87,31 +90,31 @@ def reinforce(
     began = time.monotonic()
     folder, settings = _open("reinforce", run_dir, config, config_changes(minutes, iterations, seed, overrides))
     start = read_model(find_model(model, settings.rules.size))
-    search = settings.search.replace(score_share=0) if start.network.heads == "paper" else settings.search
-    rules, network = _stated_rules(settings) or start.rules, _network_of(start, overrides)
-    settings = settings.replace(rules=rules, network=network, search=search).filled()
+    settings = settings.replace(rules=_stated_rules(settings) or start.rules, network=_network_of(start, overrides))
+    if start.network.heads == "paper":  # it predicts no lead to set against the reward's
+        settings = settings.with_values({"search.score_share": 0})
 
-    from tibgo_jax.classic import reinforce
-    from tibgo_jax.hardware import starting
+    from tibgo_jax.base.hardware import starting
+    from tibgo_jax.training.reinforce import Reinforce
 
     starting.for_training(settings.hardware.accelerator)
-    _run(reinforce.method(settings, start, model), settings, folder, began)
+    _run(Reinforce(settings.filled(), start, model), folder, began)
 
 
-def _open(command: str, run_dir: Path | None, config: str | None, changes: list[str]) -> tuple[RunFolder, Config]:
+def _open(command: str, run_dir: Path | None, config: str | None, changes: list[str]) -> tuple[RunFolder, Any]:
     """The settings are the given config's, else those of the run that is resumed, else the command's usual ones."""
     folder = RunFolder.at(run_dir or Path("runs", command.replace(" ", "-")))
     saved = folder.config_to_go_on() if folder.has_checkpoint() else None
     if saved and config is None:
-        settings = with_overrides(saved.model_dump(), changes)
+        settings = with_overrides(METHODS[command], saved.model_dump(), changes)
     else:
-        settings = load_config(config or SHIPPED / "classic" / f"{command.split()[-1]}.yaml", changes)
+        settings = read_config(METHODS[command], config or SHIPPED / "classic" / f"{command.split()[-1]}.yaml", changes)
     folder.check_accepts(saved or settings, command)
-    limits.check_early(settings, has_network=command.split()[-1] not in TABLE_KINDS)
+    limits.check_early(settings)
     return folder, settings
 
 
-def _stated_rules(config: Config) -> Rules | None:
+def _stated_rules(config: RunConfig) -> Rules | None:
     return config.rules if "rules" in config.model_fields_set else None
 
 
@@ -121,12 +124,9 @@ def _network_of(start: Model, overrides: list[str] | None) -> NetworkConfig:
     return start.network
 
 
-def _run(method: "Method", config: Config, folder: RunFolder, began: float) -> None:
-    from tibgo_jax.classic import fitting
+def _run(method: "Method", folder: RunFolder, began: float) -> None:
+    from tibgo_jax.training import loop
 
-    with (
-        stopping.on_signals() as should_stop,
-        contextlib.closing(fitting.run(method, config, folder, began, should_stop)) as reports,
-    ):
-        reason = progress.show_training(reports)
+    with stopping.on_signals() as should_stop:
+        reason = show_events(loop.run(method, folder, should_stop, began))
     raise typer.Exit(reason.exit_status)

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from tibgo_jax.arena.lineup import choose_rules
-from tibgo_jax.arena.specs import EngineSpec, parse_player
+from tibgo_jax.base.errors import UserError
 from tibgo_jax.cli.options import AsItStands, RulesName, Seed, Size
-from tibgo_jax.errors import UserError
-from tibgo_jax.gtp.protocol import serve
+from tibgo_jax.players.specs import EngineSpec, parse_player
+from tibgo_jax.ui.gtp.protocol import serve
 
 
 def command(
@@ -36,8 +36,8 @@ def command(
     # Unbuffered, since Python cannot shut down while a thread waits inside the buffered `sys.stdin`.
     lines = (os.fsdecode(line) for line in os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False))
 
-    from tibgo_jax.gtp.engine import Engine
-    from tibgo_jax.hardware import starting
+    from tibgo_jax.base.hardware import starting
+    from tibgo_jax.ui.gtp.engine import Engine
 
     starting.for_playing()
     with contextlib.suppress(BrokenPipeError), protocol:

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax import __version__
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.version import VERSION
 from tibgo_jax.cli import analyze, bench, evaluate, experiment, export, fit, gtp, networks, play, report, score, train
-from tibgo_jax.errors import UserError
-from tibgo_jax.views.text import printable
+from tibgo_jax.drawing.text import printable
 
 app = typer.Typer(
     add_completion=False,
@@ -41,7 +41,7 @@ app.command("bench")(bench.command)
 def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     """Learn Tibetan Go from zero, in JAX."""
     if version:
-        print(f"tibgo-jax {__version__}")
+        print(f"tibgo-jax {VERSION}")
         raise typer.Exit
 
 
@@ -63,8 +63,8 @@ def _quieten_orbax() -> None:
     """A failed save is raised once, but each of the writes it abandons would also print a traceback."""
 
     def report(unraisable: "sys.UnraisableHookArgs") -> None:
-        # Its reads of a damaged checkpoint are abandoned too, and complain whenever they are collected.
-        if not inspect.iscoroutine(unraisable.object) and str(unraisable.exc_value) != "Event loop is closed":
+        # Reads of a damaged checkpoint are abandoned too. Both complain of their closed event loop when collected.
+        if not inspect.iscoroutine(unraisable.object) and unraisable.exc_type is not RuntimeError:
             sys.__unraisablehook__(unraisable)
 
     sys.unraisablehook = report

@@ -4,11 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
+from tibgo_jax.base.errors import UserError
 from tibgo_jax.cli.options import AsJson, print_json
-from tibgo_jax.config import load_config
-from tibgo_jax.errors import UserError
+from tibgo_jax.config_files import load_config
+from tibgo_jax.drawing import text
 from tibgo_jax.networks.config import network_names
-from tibgo_jax.views import tables, text
+from tibgo_jax.ui import tables
 
 
 def command(
@@ -17,11 +18,12 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """List the networks with their parameters and FLOPs, by default at the paper's settings."""
-    settings, log = load_config(config).filled(), text.console(stderr=True)
+    settings = load_config(config).filled()
+    log = text.console(stderr=True)
 
-    from tibgo_jax.bench import networks
-    from tibgo_jax.bench.timing import Bench
-    from tibgo_jax.hardware import devices
+    from tibgo_jax.base.hardware import devices
+    from tibgo_jax.tools.bench import networks
+    from tibgo_jax.tools.bench.timing import Bench
 
     bench = Bench.here(rounds=3)
     rows: dict[str, dict[str, Any]] = {}
@@ -44,7 +46,8 @@ def command(
     for name, row in rows.items():
         rate = [f"{row['positions_per_second']:,.0f}"] if speed else []
         table.add_row(name, f"{row['parameters']:,}", f"{row['flops'] / 1e6:.1f}", *rate)
-    shape, out = settings.network, text.console()
+    shape = settings.network
+    out = text.console()
     where = f" On {devices.describe(bench.mesh)}." if speed else ""
     out.print(f"{settings.rules}; width {shape.width}, depth {shape.depth}, {shape.heads} heads.{where}")
     out.print(table)

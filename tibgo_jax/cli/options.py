@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tibgo_jax.config import MAX_SEED, load_rules
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.config import MAX_SEED
+from tibgo_jax.config_files import load_rules
+from tibgo_jax.game.rules import Rules
 
 RulesName = Annotated[str | None, typer.Option("--rules", metavar="RULES", help="tibetan, chinese or a YAML file.")]
 Size = Annotated[int | None, typer.Option(help="The board's size, 5 to 19.")]

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from tibgo_jax.arena.lineup import choose_rules
-from tibgo_jax.arena.specs import parse_own_player
+from tibgo_jax.base.coordinates import COLOUR_NAMES, to_colour
 from tibgo_jax.cli.options import RulesName, Size
 from tibgo_jax.config import MAX_SEED
-from tibgo_jax.rules.coordinates import COLOUR_NAMES, to_colour
-from tibgo_jax.views import text
+from tibgo_jax.drawing import text
+from tibgo_jax.players.specs import parse_own_player
 
 
 def command(
@@ -32,23 +32,25 @@ def command(
 ) -> None:
     """Play against a model, or step through a record, on a page that only this computer can open."""
     spec = parse_own_player(player, "play a person")
-    chosen, colour = choose_rules([spec], rules, size), colour and COLOUR_NAMES[to_colour(colour)].lower()
+    chosen = choose_rules([spec], rules, size)
+    colour = colour and COLOUR_NAMES[to_colour(colour)].lower()
 
+    from tibgo_jax.base.hardware import starting
+
+    starting.for_playing()
     if terminal:
-        from tibgo_jax.play import terminal as in_terminal
-        from tibgo_jax.play.duel import Duel
+        from tibgo_jax.ui.play import terminal as in_terminal
+        from tibgo_jax.ui.play.duel import Duel
 
         with text.console(stderr=True).status("Compiling the search"):
             duel = Duel(player, colour=colour, rules=chosen, seed=seed)
         in_terminal.play(duel)
         return
 
-    from tibgo_jax.hardware import starting
-    from tibgo_jax.play import server
-    from tibgo_jax.play.opponent import Opponent
-    from tibgo_jax.play.service import Service
+    from tibgo_jax.ui.play import server
+    from tibgo_jax.ui.play.opponent import Opponent
+    from tibgo_jax.ui.play.service import Service
 
-    starting.for_playing()
     with server.listen(port) as listener:
         service = Service(Opponent.of(spec), chosen, colour, seed)
         service.analysts.get(chosen)  # begins to compile

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax import api
-from tibgo_jax.analysis.config import REPORT_GAMES, REPORT_RUNGS
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.base.outputs import Output, is_unchanged
 from tibgo_jax.cli.options import Force, Seed
-from tibgo_jax.views.text import printable
+from tibgo_jax.drawing.text import printable
+from tibgo_jax.players.analysis.config import REPORT_GAMES, REPORT_RUNGS
 
 
 def command(
@@ -21,5 +22,13 @@ def command(
     force: Force = False,
 ) -> None:
     """Write one HTML page with runs' curves, ratings, openings and sample games."""
-    api.write_report(out, runs, rungs=rungs, games=games, sims=sims, seed=seed, overwrite=force)
-    print(printable(f"Wrote {out}."))
+    output = Output.claim(out, ".html", overwrite=force, is_own=is_unchanged)
+    options = MatchOptions.parse({"games": games, "seed": seed})
+
+    from tibgo_jax.base.hardware import starting
+    from tibgo_jax.tools.report.page import report
+
+    starting.for_playing()
+    output.write(report(runs, options, rungs, sims))
+    if not output.is_stream():  # which may be where this would go
+        print(printable(f"Wrote {out}."))

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 import typer
 
+from tibgo_jax.base.errors import UserError
 from tibgo_jax.cli.options import AsItStands, AsJson, RulesName, Size, print_json, rules_for_records
-from tibgo_jax.errors import UserError
-from tibgo_jax.formats import sgf_text
-from tibgo_jax.rules.config import Rules
-from tibgo_jax.views.text import printable
+from tibgo_jax.drawing.text import printable
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.records import sgf_text
 
 Scored = tuple[dict[str, Any], str]  # a game as data and as text
 
@@ -51,20 +51,21 @@ def _score_file(file: str, score: Callable[[str], Scored]) -> Iterator[Scored]:
         try:
             row, shown = score(sgf_text.checked_length(game))
         except UserError as error:
-            row, shown = {"error": str(error)}, str(error)
+            row = {"error": str(error)}
+            shown = str(error)
         yield {"file": file, "game": number} | row, f"{file}{f', game {number}' * (len(games) > 1)}: {shown}"
 
 
 def _score_game(game: str, rules: Rules | None, size: int | None, as_it_stands: bool) -> Scored:
-    from tibgo_jax.formats import counting, sgf
-    from tibgo_jax.hardware import starting
-    from tibgo_jax.views.boards import board_text, dead_vertices, score_text
+    from tibgo_jax.base.hardware import starting
+    from tibgo_jax.records import counting, sgf
+    from tibgo_jax.ui.boards import board_text, dead_vertices, score_text
 
     starting.for_playing()
     record = sgf.parse_game(game, rules, size)
     state = record.state()
     count = counting.count(dataclasses.replace(record, counting=None) if as_it_stands else record)
-    is_finished = bool(state.is_over) or counting.has_ended(record)
+    is_finished = counting.has_ended(record, state)
     parts = ("area", "corners", "centre", "symbols", "groups", "group_tax")
     others = {
         name.lower(): list(count.parts[name]) for name in count.parts.keys() & {"Territory", "Prisoners", "Handicap"}

@@ -8,13 +8,15 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax import api, stopping
+from tibgo_jax.base import stopping
+from tibgo_jax.base.hardware.config import Cluster
 from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, TotalMinutes, config_changes
-from tibgo_jax.config import load_config, shipped_files, with_overrides
-from tibgo_jax.hardware.config import Cluster
-from tibgo_jax.launch import Launch, plan
+from tibgo_jax.config import Config
+from tibgo_jax.config_files import load_config, shipped_files, with_overrides
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.training import limits
+from tibgo_jax.training.selfplay.launch import Launch, plan
+from tibgo_jax.ui.running import show_launch
 
 
 def command(
@@ -51,7 +53,8 @@ def command(
     ] = False,
 ) -> None:
     """Train from self-play. The same command again resumes the run."""
-    began, changes = time.monotonic(), config_changes(minutes, iterations, seed, overrides, total_minutes)
+    began = time.monotonic()
+    changes = config_changes(minutes, iterations, seed, overrides, total_minutes)
     cluster = Cluster.parse({"coordinator": coordinator, "processes": processes, "process_id": process_id})
 
     def launch_of(name: str) -> Launch:
@@ -59,7 +62,7 @@ def command(
 
     launch: Launch | None
     if config is None and run_dir and (saved := RunFolder.at(run_dir).config_to_go_on(reopens_sizes=True)):
-        launch = plan(with_overrides(saved.model_dump(), changes), run_dir, init_from, learn_from)
+        launch = plan(with_overrides(Config, saved.model_dump(), changes), run_dir, init_from, learn_from)
     else:
         launch = launch_of(config) if config else None
     # Finding the hardware is slow, so first refuse what none of its configs could take.
@@ -69,12 +72,14 @@ def command(
 
     with stopping.on_signals() as should_stop, contextlib.ExitStack() as stack:
         if coordinator or detect_cluster:
-            from tibgo_jax.hardware.cluster import joined
+            from tibgo_jax.base.hardware.cluster import joined
 
             stack.enter_context(joined(cluster))
+        from tibgo_jax.base.hardware import starting
+
+        name = starting.for_training(asked.hardware.accelerator, asked.hardware.devices)
         if launch is None:
-            name = api.detect_hardware(asked.hardware.devices)
             print(f"No config given: using '{name}', for the hardware found.")
             launch = launch_of(name)
-        reason = api.show_launch(dataclasses.replace(launch, began=began, profile=profile), should_stop)
+        reason = show_launch(dataclasses.replace(launch, began=began, profile=profile), should_stop)
     raise typer.Exit(reason.exit_status)

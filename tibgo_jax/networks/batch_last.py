@@ -14,7 +14,8 @@ import jax.numpy as jnp
 from jax import lax
 
 Offsets = tuple[tuple[int, int], ...]  # (rows, columns)
-_CHANNEL, _ROW = -4, -3
+_CHANNEL = -4
+_ROW = -3
 
 # Left alone, XLA fuses across reshapes and recomputes a value for each shifted read of it. Both
 # give loops that do not vectorize, so the kernels pin their operands in memory.
@@ -47,7 +48,8 @@ def _depthwise_forward(x: jax.Array, kernel: jax.Array) -> tuple[jax.Array, tupl
 
 
 def _depthwise_backward(saved: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, jax.Array]:
-    (x, kernel), dy = saved, pin(dy)
+    x, kernel = saved
+    dy = pin(dy)
     rows, columns = kernel.shape[:2]
     padded = pin(jnp.pad(x, ((0, 0), (rows // 2,) * 2, (columns // 2,) * 2, (0, 0))))
     taps = [padded[:, r : r + x.shape[1], c : c + x.shape[2]] for r in range(rows) for c in range(columns)]

@@ -12,9 +12,11 @@ EXCITATION_WIDTH = 20
 
 
 class Stem(nnx.Module):
-    def __init__(self, make: Layers, planes: int, width: int) -> None:
-        self.first, self.norm = make.conv(planes, width, 3), make.norm(width)
-        self.second, self.shortcut = make.conv(width, width, 3), make.conv(planes, width, 3)
+    def __init__(self, layers: Layers, planes: int, width: int) -> None:
+        self.first = layers.conv(planes, width, 3)
+        self.norm = layers.norm(width)
+        self.second = layers.conv(width, width, 3)
+        self.shortcut = layers.conv(planes, width, 3)
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return self.second(nnx.relu(self.norm(self.first(x)))) + self.shortcut(x)
@@ -23,10 +25,11 @@ class Stem(nnx.Module):
 class Ghost(nnx.Module):
     """Half the features come from a 1×1 convolution, and the other half cheaply from those."""
 
-    def __init__(self, make: Layers, inputs: int, width: int, *, relu: bool) -> None:
-        self.primary = make.conv_norm(inputs, width // 2)
-        self.cheap = make.depthwise_norm(width // 2)
-        self.layout, self.relu = make.layout, relu
+    def __init__(self, layers: Layers, inputs: int, width: int, *, relu: bool) -> None:
+        self.primary = layers.conv_norm(inputs, width // 2)
+        self.cheap = layers.depthwise_norm(width // 2)
+        self.layout = layers.layout
+        self.relu = relu
 
     def __call__(self, x: jax.Array) -> jax.Array:
         activate = nnx.relu if self.relu else jax.nn.identity
@@ -37,11 +40,11 @@ class Ghost(nnx.Module):
 class Gate(nnx.Module):
     """GhostNetV2's long-range attention, worked out at half resolution."""
 
-    def __init__(self, make: Layers, inputs: int, width: int) -> None:
-        self.mix = make.conv_norm(inputs, width, 3)
-        self.across = make.depthwise_norm(width, (1, 5))
-        self.down = make.depthwise_norm(width, (5, 1))
-        self.layout = make.layout
+    def __init__(self, layers: Layers, inputs: int, width: int) -> None:
+        self.mix = layers.conv_norm(inputs, width, 3)
+        self.across = layers.depthwise_norm(width, (1, 5))
+        self.down = layers.depthwise_norm(width, (5, 1))
+        self.layout = layers.layout
 
     def __call__(self, x: jax.Array) -> jax.Array:
         size = x.shape[self.layout.row]
@@ -58,10 +61,12 @@ class Gate(nnx.Module):
 
 
 class CoordinateAttention(nnx.Module):
-    def __init__(self, make: Layers, width: int) -> None:
-        self.squeeze, self.norm = make.conv(width, ATTENTION_WIDTH), make.norm(ATTENTION_WIDTH)
-        self.rows, self.columns = make.conv(ATTENTION_WIDTH, width), make.conv(ATTENTION_WIDTH, width)
-        self.layout = make.layout
+    def __init__(self, layers: Layers, width: int) -> None:
+        self.squeeze = layers.conv(width, ATTENTION_WIDTH)
+        self.norm = layers.norm(ATTENTION_WIDTH)
+        self.rows = layers.conv(ATTENTION_WIDTH, width)
+        self.columns = layers.conv(ATTENTION_WIDTH, width)
+        self.layout = layers.layout
 
     def __call__(self, x: jax.Array) -> jax.Array:
         row, column = self.layout.board
@@ -73,9 +78,10 @@ class CoordinateAttention(nnx.Module):
 
 
 class SqueezeExcitation(nnx.Module):
-    def __init__(self, make: Layers, width: int) -> None:
-        self.squeeze, self.excite = make.conv(width, EXCITATION_WIDTH), make.conv(EXCITATION_WIDTH, width)
-        self.layout = make.layout
+    def __init__(self, layers: Layers, width: int) -> None:
+        self.squeeze = layers.conv(width, EXCITATION_WIDTH)
+        self.excite = layers.conv(EXCITATION_WIDTH, width)
+        self.layout = layers.layout
 
     def __call__(self, skipped: jax.Array, running: jax.Array) -> jax.Array:
         """Like every skip it is offered the decoder's features, and it makes no use of them."""
@@ -84,15 +90,16 @@ class SqueezeExcitation(nnx.Module):
 
 
 class GhostBottleneck(nnx.Module):
-    def __init__(self, make: Layers, inputs: int, width: int, *, gate: bool, attention: bool) -> None:
-        self.first = Ghost(make, inputs, width, relu=True)
-        self.gate = Gate(make, inputs, width) if gate else None
-        self.attention = CoordinateAttention(make, width) if attention else jax.nn.identity
-        self.second, self.layout = Ghost(make, width, width, relu=False), make.layout
+    def __init__(self, layers: Layers, inputs: int, width: int, *, gate: bool, attention: bool) -> None:
+        self.first = Ghost(layers, inputs, width, relu=True)
+        self.gate = Gate(layers, inputs, width) if gate else None
+        self.attention = CoordinateAttention(layers, width) if attention else jax.nn.identity
+        self.second = Ghost(layers, width, width, relu=False)
+        self.layout = layers.layout
         self.shortcut = (
             jax.nn.identity
             if inputs == width
-            else nnx.Sequential(make.depthwise_norm(inputs), make.conv_norm(inputs, width))
+            else nnx.Sequential(layers.depthwise_norm(inputs), layers.conv_norm(inputs, width))
         )
 
     def __call__(self, x: jax.Array) -> jax.Array:

@@ -13,21 +13,26 @@ from tibgo_jax.networks.layers import Layers
 
 _EPSILON = 1e-8
 # Votes are [input, before, type, length, after]. The points lie before or after, as the layout has it.
-_TYPE, _LENGTH = -3, -2
+_TYPE = -3
+_LENGTH = -2
 
 
 class CapsuleLayer(nnx.Module):
     """Reads channels as `inputs` capsules, and writes `types` capsules of `length` channels."""
 
-    def __init__(self, make: Layers, width: int, inputs: int, types: int, length: int, rounds: int) -> None:
-        self.vote = make.conv(width // inputs, types * length, 3)
+    def __init__(self, layers: Layers, width: int, inputs: int, types: int, length: int, rounds: int) -> None:
+        self.vote = layers.conv(width // inputs, types * length, 3)
         self.bias = nnx.Param(jnp.full((types, length), 0.1))
-        self.layout, self.inputs, self.rounds = make.layout, inputs, rounds
+        self.layout = layers.layout
+        self.inputs = inputs
+        self.rounds = rounds
 
     def __call__(self, x: jax.Array) -> jax.Array:
         dtype = jnp.float32 if x.dtype == jnp.float16 else x.dtype  # squared lengths leave float16's range
-        pin, bias = self.layout.pin, self.bias[...].astype(dtype)
-        before, after = x.shape[: self.layout.channel], x.shape[self.layout.channel + 1 :]
+        pin = self.layout.pin
+        bias = self.bias[...].astype(dtype)
+        before = x.shape[: self.layout.channel]
+        after = x.shape[self.layout.channel + 1 :]
         capsules = jnp.moveaxis(x.reshape(*before, self.inputs, -1, *after), len(before), 0)
         votes = pin(self.vote(capsules)).reshape(self.inputs, math.prod(before), *bias.shape, math.prod(after))
         routed = _route(pin(votes).astype(dtype), bias[..., None], self.rounds, pin)
@@ -55,9 +60,9 @@ def _squash(capsules: jax.Array) -> jax.Array:
     return capsules * (norm / (1 + norm**2))
 
 
-def capsule_bridge(make: Layers, width: int, config: CapsuleConfig) -> nnx.Sequential:
+def capsule_bridge(layers: Layers, width: int, config: CapsuleConfig) -> nnx.Sequential:
     hidden_width = config.hidden * config.hidden_length
     return nnx.Sequential(
-        CapsuleLayer(make, width, config.inputs, config.hidden, config.hidden_length, config.rounds),
-        CapsuleLayer(make, hidden_width, config.hidden, config.outputs, width // config.outputs, config.rounds),
+        CapsuleLayer(layers, width, config.inputs, config.hidden, config.hidden_length, config.rounds),
+        CapsuleLayer(layers, hidden_width, config.hidden, config.outputs, width // config.outputs, config.rounds),
     )

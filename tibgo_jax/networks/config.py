@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 import pydantic
 from pydantic import Field
 
-from tibgo_jax.errors import UserError, suggest
-from tibgo_jax.networks import plugins
-from tibgo_jax.settings import AUTO, Auto, Settings
+from tibgo_jax.base import plugins
+from tibgo_jax.base.errors import UserError, suggest
+from tibgo_jax.base.settings import AUTO, Auto, Settings
 
 OptionalPart = Literal["coordinate_attention", "squeeze_excitation", "gate", "capsules"]
 _GHOST = frozenset({"ghost_blocks", "gate", "squeeze_excitation"})
@@ -84,7 +84,10 @@ def network_names() -> list[str]:
 def register_network(name: str, trunk: Callable[..., Any]) -> None:
     """Makes a Flax NNX module a choice for `network.name`, under either set of heads.
 
-    `trunk(planes, width, depth, rngs=rngs)` builds it, and it maps [B, size, size, planes] to [B, size, size, width].
+    Args:
+        name: a word that no built-in network has.
+        trunk: `trunk(planes, width, depth, rngs=rngs)` builds the module, which maps [B, size, size, planes] to
+            [B, size, size, width].
     """
     if isinstance(name, str) and name in ZOO:
         raise UserError(f"'{name}' is a built-in network: choose another name")

@@ -21,10 +21,10 @@ class Prediction(struct.PyTreeNode):
 
 
 class PaperHeads(nnx.Module):
-    def __init__(self, make: Layers, width: int, size: int) -> None:
-        self.policy = make.conv(width, 2, 3)
-        self.value = make.linear(size**2 * width, 1)
-        self.layout = make.layout
+    def __init__(self, layers: Layers, width: int, size: int) -> None:
+        self.policy = layers.conv(width, 2, 3)
+        self.value = layers.linear(size**2 * width, 1)
+        self.layout = layers.layout
 
     def __call__(self, x: jax.Array) -> Prediction:
         x = nnx.relu(x)
@@ -39,11 +39,12 @@ class PaperHeads(nnx.Module):
 class PooledHeads(nnx.Module):
     """Convolutions and global pooling only, so the same weights fit every board."""
 
-    def __init__(self, make: Layers, width: int) -> None:
-        self.norm, self.points = make.norm(width), make.conv(width, 2, 3)
-        self.hidden = make.linear(2 * width, POOLED_WIDTH)
-        self.summary = make.linear(POOLED_WIDTH, 3)
-        self.layout = make.layout
+    def __init__(self, layers: Layers, width: int) -> None:
+        self.norm = layers.norm(width)
+        self.points = layers.conv(width, 2, 3)
+        self.hidden = layers.linear(2 * width, POOLED_WIDTH)
+        self.summary = layers.linear(POOLED_WIDTH, 3)
+        self.layout = layers.layout
 
     def __call__(self, x: jax.Array) -> Prediction:
         layout = self.layout
@@ -59,10 +60,10 @@ class PooledHeads(nnx.Module):
         )
 
 
-def make_heads(make: Layers, config: NetworkConfig, size: int) -> PaperHeads | PooledHeads:
+def make_heads(layers: Layers, config: NetworkConfig, size: int) -> PaperHeads | PooledHeads:
     if config.heads == "paper":
-        return PaperHeads(make, config.width, size)
-    return PooledHeads(make, config.width)
+        return PaperHeads(layers, config.width, size)
+    return PooledHeads(layers, config.width)
 
 
 def _flat_planes(x: jax.Array) -> tuple[jax.Array, ...]:

@@ -121,7 +121,8 @@ class Layers:
 
 class ConvNorm(nnx.Module):
     def __init__(self, conv: Conv, norm: Norm) -> None:
-        self.conv, self.norm = conv, norm
+        self.conv = conv
+        self.norm = norm
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return self.norm(self.conv(x))

@@ -1,4 +1,4 @@
-"""Fitting weights from a file to the network that is to use them."""
+"""Where a network meets the game and a file's weights. The other modules here see arrays only."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -7,11 +7,21 @@ from typing import Any
 import jax
 import numpy as np
 
-from tibgo_jax.errors import UserError
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.hardware.config import HardwareConfig
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.networks.widening import widened
 
 _PAPER_VALUE = "heads.value.kernel"
+
+
+def network_for(config: NetworkConfig, rules: Rules, hardware: HardwareConfig, platform: str) -> Network:
+    """Sized for the board and its planes, in the form that `hardware` chooses on `platform`."""
+    planes = len(Game(rules, config.planes).plane_names)
+    return Network(config, rules.size, planes, hardware.uses_batch_last(platform), hardware.precision)
 
 
 def checked_weights(network: Network, params: Mapping[str, Any], batch_stats: Mapping[str, Any]) -> Weights:
@@ -45,7 +55,8 @@ def transferred_weights(
 
     Only the `paper` value head depends on the size, and its board is stretched.
     """
-    on_their_board, width = dataclasses.replace(network, size=trained_size), trained_width or network.config.width
+    on_their_board = dataclasses.replace(network, size=trained_size)
+    width = trained_width or network.config.width
     trained = dataclasses.replace(on_their_board, config=network.config.replace(width=width))
     weights = checked_weights(trained, params, batch_stats)
     if width != network.config.width:

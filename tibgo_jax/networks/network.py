@@ -12,7 +12,7 @@ import numpy as np
 from flax import nnx, struct
 from jax import lax
 
-from tibgo_jax.networks import plugins
+from tibgo_jax.base import plugins
 from tibgo_jax.networks.config import ZOO, NetworkConfig
 from tibgo_jax.networks.custom import Custom
 from tibgo_jax.networks.heads import Prediction
@@ -44,6 +44,9 @@ class Network:
     def __post_init__(self) -> None:
         object.__setattr__(self, "trunk", None if self.config.name in ZOO else plugins.trunks()[self.config.name])
 
+    def __str__(self) -> str:
+        return f"{self.config.name} of width {self.config.width}, {self.parameters:,} parameters"
+
     @property
     def parameters(self) -> int:
         return sum(array.size for array in self.shapes().params.values())
@@ -67,7 +70,15 @@ class Network:
         return Weights(params, batch_stats)
 
     def predict(self, weights: Weights, planes: jax.Array) -> Prediction:
-        """For `planes` of [B, size, size, planes], with the running batch statistics."""
+        """Evaluates positions, with the running batch statistics.
+
+        Args:
+            weights: from `init`, a learner or a model file.
+            planes: [B, size, size, planes], from `Game.observe`.
+
+        Returns:
+            Logits [B, P + 1] and values [B]; with `pooled` heads also leads [B] and owners [B, P].
+        """
 
         def run(planes: jax.Array) -> Prediction:
             return self._module(weights, training=False, mesh_axis=None)(planes)
@@ -89,10 +100,10 @@ class Network:
         self, rngs: nnx.Rngs, kernel_init: Any, training: bool = False, mesh_axis: str | None = None
     ) -> nnx.Module:
         layout = BATCH_LAST if self.batch_last else CHANNELS_LAST
-        make = Layers(rngs, kernel_init, layout, jnp.dtype(self.precision), training, mesh_axis)
+        layers = Layers(rngs, kernel_init, layout, jnp.dtype(self.precision), training, mesh_axis)
         if self.trunk:
-            return Custom(self.trunk, make, self.config, self.size, self.planes)
-        return (ResNet if "tower" in self.config.parts else UNet)(make, self.config, self.size, self.planes)
+            return Custom(self.trunk, layers, self.config, self.size, self.planes)
+        return (ResNet if "tower" in self.config.parts else UNet)(layers, self.config, self.size, self.planes)
 
     def _module(self, weights: Weights, training: bool, mesh_axis: str | None) -> Any:
         graph, blank = _skeleton(self, training, mesh_axis)

@@ -26,7 +26,9 @@ def _peak_jvp(
 ) -> tuple[jax.Array, jax.Array]:
     # JAX's own rule divides by the number of entries equal to the maximum. Where XLA computes `x`
     # twice and rounds differently, that number is 0. An index does not depend on equality.
-    (x,), (dx,), (row, column) = primals, tangents, board
+    (x,) = primals
+    (dx,) = tangents
+    row, column = board
     points = lax.collapse(x, row, column + 1)
     is_peak = jax.nn.one_hot(points.argmax(row), points.shape[row], axis=row, dtype=x.dtype).reshape(x.shape)
     return _peak(x, board), jnp.sum(dx * is_peak, board, keepdims=True)

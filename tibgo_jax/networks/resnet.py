@@ -12,10 +12,12 @@ from tibgo_jax.networks.pooling import mean_and_peak
 class TowerBlock(nnx.Module):
     """Pre-activated. With `pooling`, a summary of the whole board shifts the features between its convolutions."""
 
-    def __init__(self, make: Layers, width: int, *, pooling: bool) -> None:
-        self.norm, self.first = make.norm(width), make.conv_norm(width, width, 3)
-        self.summary = make.conv(2 * width, width, bias=False) if pooling else None
-        self.second, self.layout = make.conv(width, width, 3, bias=False), make.layout
+    def __init__(self, layers: Layers, width: int, *, pooling: bool) -> None:
+        self.norm = layers.norm(width)
+        self.first = layers.conv_norm(width, width, 3)
+        self.summary = layers.conv(2 * width, width, bias=False) if pooling else None
+        self.second = layers.conv(width, width, 3, bias=False)
+        self.layout = layers.layout
 
     def __call__(self, x: jax.Array) -> jax.Array:
         x = self.layout.pin(x)
@@ -27,11 +29,12 @@ class TowerBlock(nnx.Module):
 
 
 class ResNet(nnx.Module):
-    def __init__(self, make: Layers, config: NetworkConfig, size: int, planes: int) -> None:
-        self.stem = make.conv(planes, config.width, 3, bias=False)
-        self.tower = nnx.List(TowerBlock(make, config.width, pooling=i % 2 == 1) for i in range(config.depth))
-        self.heads = make_heads(make, config, size)
-        self.layout, self.dtype = make.layout, make.dtype
+    def __init__(self, layers: Layers, config: NetworkConfig, size: int, planes: int) -> None:
+        self.stem = layers.conv(planes, config.width, 3, bias=False)
+        self.tower = nnx.List(TowerBlock(layers, config.width, pooling=i % 2 == 1) for i in range(config.depth))
+        self.heads = make_heads(layers, config, size)
+        self.layout = layers.layout
+        self.dtype = layers.dtype
 
     def __call__(self, planes: jax.Array) -> Prediction:
         x = self.stem(self.layout.arrange(planes).astype(self.dtype))

@@ -20,7 +20,8 @@ _CAPSULE_READERS = {  # and the axis whose first half they are
 
 def widened(weights: Weights, old_width: int, network: Network) -> Weights:
     """Exact, but for capsules at a width that is no multiple of the old one: their channels are copied unevenly."""
-    generator, shapes = np.random.default_rng(0), network.shapes()
+    generator = np.random.default_rng(0)
+    shapes = network.shapes()
 
     def grow(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         for axis in range(-len(shape), 0):

@@ -1,25 +1,27 @@
 """Whole training states, through Orbax. No other module knows Orbax's API."""
 
+import contextlib
+import os
+import re
 import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from tibgo_jax.errors import UserError
-from tibgo_jax.hardware import cluster
-from tibgo_jax.runs.files import check_format, writing
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.files import check_format, writing
+from tibgo_jax.base.hardware import cluster
+from tibgo_jax.base.settings import AUTO
 from tibgo_jax.runs.folder import SAVING, RunFolder, is_whole, whole_checkpoints
-from tibgo_jax.settings import AUTO
 
 FORMAT_VERSION = 1
 _BYTES_A_SECOND = 0.5e6  # written, on average
 _LEAST_SECONDS, _MOST_SECONDS = 60, 1800
-Tree = TypeVar("Tree")
 
 
 class Checkpoints:
@@ -28,8 +30,11 @@ class Checkpoints:
     Orbax's usual way is to rename the folder at the end, which mounted drives and buckets refuse or get wrong.
     """
 
-    def __init__(self, folder: Path, keep: int) -> None:
-        self._folder, self._keep = folder.resolve(), keep
+    def __init__(self, folder: Path, keep: int, blank: Any) -> None:
+        """`blank` has the shape, type and sharding of each array of a state."""
+        self._folder = folder.resolve()
+        self._keep = keep
+        self._blank = blank
         self._reader = ocp.StandardCheckpointer()  # unlike the writer, it does not insist on a commit file
         self._writer = ocp.StandardCheckpointer(temporary_path_class=ocp.path.atomicity.CommitFileTemporaryPath)
         self._newest_bytes = 0
@@ -42,8 +47,8 @@ class Checkpoints:
         """Returns once the arrays are copied; they are written in the background."""
         self.wait()
         arrays = _by_name(state)
-        metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays)}
-        with writing(self._folder):
+        metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays, self._blank)}
+        with _writing(self._folder):
             if cluster.is_leader():  # only the leader makes the folder
                 self._folder.mkdir(parents=True, exist_ok=True)
                 self._path(iteration).with_suffix(SAVING).touch()
@@ -58,7 +63,7 @@ class Checkpoints:
 
     def check(self) -> None:
         """Raises the fault of a background save as soon as there is one, and notes the size of a finished one."""
-        with writing(self._folder):
+        with _writing(self._folder):
             self._writer.check_for_errors()
             if self._unmeasured and is_whole(self._unmeasured):
                 self._newest_bytes = sum(path.stat().st_size for path in self._unmeasured.rglob("*") if path.is_file())
@@ -66,7 +71,7 @@ class Checkpoints:
 
     def wait(self) -> None:
         """Finishes the save in progress, and only then drops the oldest."""
-        with writing(self._folder):
+        with _writing(self._folder):
             self._writer.wait_until_finished()
             if cluster.is_leader():
                 self._clear_markers()
@@ -74,27 +79,27 @@ class Checkpoints:
                     # A mount can fail this while it uploads. What is left goes next time, and is no reason to stop.
                     shutil.rmtree(self._path(iteration), ignore_errors=True)
 
-    def restore(self, blank: Tree, warn: Callable[[str], None]) -> Tree | None:
-        """The newest sound checkpoint, shaped and sharded like `blank`; None if there is none at all."""
-        state, damaged = self._newest_sound(blank)
+    def restore(self, warn: Callable[[str], None]) -> Any:
+        """The state in the newest sound checkpoint; None if there is none at all."""
+        state, damaged = self._newest_sound()
         for path in damaged:
             warn(f"the checkpoint {path} is damaged; going on from iteration {self.iterations()[-1 - len(damaged)]}")
         self._tidy(damaged)
         return state
 
-    def peek(self, blank: Tree) -> Tree:
+    def peek(self) -> Any:
         """Like `restore`, for a run that is another trainer's: it changes nothing there."""
-        state, _ = self._newest_sound(blank)
+        state, _ = self._newest_sound()
         if state is None:
             raise UserError(f"there is no checkpoint in {self._folder}")
         return state
 
-    def _newest_sound(self, blank: Tree) -> tuple[Tree | None, list[Path]]:
+    def _newest_sound(self) -> tuple[Any, list[Path]]:
         """Also returns the damaged ones that are newer."""
         damaged: list[Path] = []
         for iteration in reversed(self.iterations()):
             try:
-                return self._read(self._path(iteration), blank), damaged
+                return self._read(self._path(iteration)), damaged
             except (UserError, MemoryError, jax.errors.JaxRuntimeError):
                 raise
             except Exception:  # Damage surfaces as whatever Orbax, TensorStore or a parser happens to raise.
@@ -104,21 +109,21 @@ class Checkpoints:
             raise UserError(f"every checkpoint in {self._folder} is damaged or unreadable. {advice}")
         return None, []
 
-    def _read(self, path: Path, blank: Tree) -> Tree:
+    def _read(self, path: Path) -> Any:
         metadata = self._reader.metadata(path).custom_metadata or {}
         check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
-        wanted = _by_name(blank)
+        wanted = _by_name(self._blank)
         arrays = self._reader.restore(path, wanted)
-        if _checksum(arrays) != metadata["checksum"]:
+        if _checksum(arrays, self._blank) != metadata["checksum"]:
             raise OSError("wrong checksum")
-        return jax.tree.unflatten(jax.tree.structure(blank), [arrays[name] for name in wanted])
+        return jax.tree.unflatten(jax.tree.structure(self._blank), [arrays[name] for name in wanted])
 
     def _tidy(self, damaged: list[Path]) -> None:
         """Sets damaged checkpoints aside, and removes what killed saves left behind."""
         cluster.gather([0])  # every process has finished reading
         if not cluster.is_leader():
             return
-        with writing(self._folder):
+        with _writing(self._folder):
             self._clear_markers()
             for path in damaged:
                 shutil.rmtree(path.with_suffix(".damaged"), ignore_errors=True)
@@ -135,17 +140,34 @@ class Checkpoints:
         return self._folder / str(iteration)
 
 
-def _by_name(tree: Any) -> dict[str, Any]:
-    leaves = jax.tree.leaves_with_path(tree)
-    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    """TensorStore, under Orbax, fails with a ValueError, whose message may hold the system's error number."""
+    try:
+        with writing(folder):
+            yield
+    except UserError:
+        raise
+    except ValueError as error:
+        number = re.search(r"(?:os_error_code='|OS error )(\d+)", str(error))
+        cause = os.strerror(int(number[1])) if number else str(error).partition("\n")[0][:200]
+        raise UserError(f"cannot write {folder}: {cause}") from None
 
 
-def _checksum(arrays: dict[str, jax.Array]) -> int:
+def _by_name(state: Any) -> dict[str, Any]:
+    """Each array by its path. A state's `STORED_AS` has the names that the format keeps for renamed fields."""
+    paths = {
+        jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in jax.tree.leaves_with_path(state)
+    }
+    return {getattr(state, "STORED_AS", {}).get(path, path): leaf for path, leaf in paths.items()}
+
+
+def _checksum(arrays: dict[str, jax.Array], blank: Any) -> int:
     """Orbax does not notice a changed byte. Summed by board, this is the same under any sharding."""
     total = 0
-    for name, array in arrays.items():
-        is_by_board = name.startswith(("states.", "replay."))
-        for shard in array.addressable_shards:
+    for name, slot in _by_name(blank).items():
+        is_by_board = any(getattr(slot.sharding, "spec", ()))
+        for shard in arrays[name].addressable_shards:
             if shard.replica_id == 0:
                 data = np.ascontiguousarray(shard.data)
                 total += sum(zlib.crc32(part.tobytes()) for part in (data if is_by_board else [data]))

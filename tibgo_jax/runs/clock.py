@@ -3,11 +3,10 @@
 import dataclasses
 import math
 import time
-from pathlib import Path
 from typing import Self
 
-from tibgo_jax.config import Config
-from tibgo_jax.runs.metrics import metrics_so_far
+from tibgo_jax.config import RunConfig
+from tibgo_jax.runs.metrics import Metrics
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,8 +17,8 @@ class Clock:
     total_limit: float
 
     @classmethod
-    def resumed(cls, config: Config, began: float, run_dir: Path, iteration: int) -> Self:
-        last = next((row for row in metrics_so_far(run_dir) if row["iteration"] == iteration), {})
+    def resumed(cls, config: RunConfig, began: float, last: Metrics) -> Self:
+        """`last` is the line of the iteration from which the run goes on."""
         before = last.get("elapsed_seconds") or last.get("seconds") or 0.0
         return cls(began, before, 60 * (config.minutes or math.inf), 60 * (config.total_minutes or math.inf))
 

@@ -14,15 +14,15 @@ from typing import Any
 import filelock
 import yaml
 
-from tibgo_jax import __version__
-from tibgo_jax.config import USUAL_SIZES, Config, differences, read_settings
-from tibgo_jax.errors import UserError
+from tibgo_jax.base.errors import NoModelError, UserError
+from tibgo_jax.base.files import PARTIAL, check_format, local_path, write_atomically, writing
+from tibgo_jax.base.settings import AUTO
+from tibgo_jax.base.version import VERSION
+from tibgo_jax.config import METHODS, SELF_PLAY, USUAL_SIZES, RunConfig, differences
+from tibgo_jax.config_files import read_settings
 from tibgo_jax.runs import models, pretrained
-from tibgo_jax.runs.files import PARTIAL, check_format, local_path, write_atomically, writing
-from tibgo_jax.settings import AUTO
 
 FORMAT_VERSION = 1
-SELF_PLAY = "train"  # a run's method is the command that trains it
 MODELS, RATED = "models", "rated"  # the folders of model files: one for each checkpoint, and one for each match
 MAY_CHANGE_ON_RESUME = (
     "minutes",
@@ -39,7 +39,8 @@ MAY_CHANGE_ON_RESUME = (
     "learner.final_rate_share",
 )
 SAVING = ".saving"  # the suffix of the file beside a checkpoint that is being written
-_LOCK, _PROBE = ".lock", ".appending"
+_LOCK = ".lock"
+_PROBE = ".appending"
 # What a start killed in its first moments leaves, and what file browsers drop into any folder.
 _LITTER = {
     _LOCK,
@@ -92,7 +93,7 @@ class RunFolder:
         check_format(self.path, manifest.get("format_version"), FORMAT_VERSION)
         return manifest
 
-    def config(self) -> Config | None:
+    def config(self) -> RunConfig | None:
         """The settings that the run last started with; None where no run has started.
 
         They do not come from config.yaml, which people edit. A start that states none left them in its models.
@@ -102,10 +103,10 @@ class RunFolder:
         recorded = starts[-1].get("config")
         if recorded is None and (saved := self.model_iterations()):
             with contextlib.suppress(UserError):
-                recorded = models.read_model_or_table(self.model_path(saved[-1])).provenance.get("config")
+                recorded = models.read_any_model(self.model_path(saved[-1])).provenance.get("config")
         return self._parsed(recorded, self._manifest) if recorded else self._config_file()
 
-    def config_to_go_on(self, *, reopens_sizes: bool = False) -> Config | None:
+    def config_to_go_on(self, *, reopens_sizes: bool = False) -> RunConfig | None:
         """config.yaml, in which what may change on resuming may have been edited.
 
         With `reopens_sizes`, for whatever hardware the run meets next: what it chose itself is `auto` again.
@@ -128,8 +129,11 @@ class RunFolder:
         start = f"tibgo reinforce {self.path}" if self.method() == "reinforce" else f"--init-from {self.path}"
         return f"To go on from its weights, start a new run in another --run-dir with {start}"
 
-    def check_accepts(self, config: Config, method: str = SELF_PLAY) -> None:
-        """Refuses a folder that holds something else: other files, or a run with another method or settings."""
+    def check_accepts(self, config: RunConfig, method: str = SELF_PLAY, checksum: str | None = None) -> None:
+        """Refuses a folder that holds something else: other files, or a run with another method or settings.
+
+        `checksum` is that of what the run learns from, where it has a source.
+        """
         if not self.is_run():
             with writing(self.path):
                 if self.path.exists() and not all(any(map(entry.match, _LITTER)) for entry in self.path.iterdir()):
@@ -144,6 +148,10 @@ class RunFolder:
                 raise UserError(f"{self.path} has models but no checkpoint to resume from. {self.how_to_go_on()}")
         elif self.method() != method:
             raise UserError(f"{self.path} is a run of `tibgo {self.method()}`: choose another --run-dir")
+        elif checksum and (last := self.manifest()["starts"][-1]).get("checksum") != checksum:
+            raise UserError(
+                f"{self.path} began from {last.get('source')}, and what is given now differs: choose another --run-dir"
+            )
         elif (saved := self.config()) and (edited := self.config_to_go_on()):
             if refused := _fixed_changes(saved, edited):
                 advice = "Put that back, or start a new run from this file in another --run-dir."
@@ -186,8 +194,9 @@ class RunFolder:
             finally:
                 probe.unlink()
 
-    def record_start(self, config: Config, iteration: int, device: str, origins: Mapping[str, Any]) -> None:
+    def record_start(self, config: RunConfig, iteration: int, device: str, origins: Mapping[str, Any]) -> None:
         saved = self.config()
+        before = saved if saved and type(saved) is type(config) else config
         if not self.is_run():
             # First of all, so that whenever this start is killed, the folder is known to be ours.
             self._write_manifest([], has_saved=False)
@@ -196,11 +205,11 @@ class RunFolder:
             "iteration": iteration,
             "device": device,
             "versions": {
-                "tibgo-jax": __version__,
+                "tibgo-jax": VERSION,
                 "python": platform.python_version(),
                 **{name: importlib.metadata.version(name) for name in _LIBRARIES},
             },
-            "changes": {key: [str(old), str(new)] for key, old, new in differences(saved or config, config)},
+            "changes": {key: [str(old), str(new)] for key, old, new in differences(before, config)},
             **origins,
             "config": config.model_dump(mode="json"),
         }
@@ -220,7 +229,7 @@ class RunFolder:
         paths = [path for path in (self.path / shelf).glob(f"*{models.SUFFIX}") if path.stem.isdecimal()]
         return sorted(int(path.stem) for path in paths if path == self.model_path(int(path.stem), shelf))
 
-    def add_model(self, iteration: int, model: models.Model | models.Table, keep: int) -> None:
+    def add_model(self, iteration: int, model: models.Model | models.ClassicModel, keep: int) -> None:
         path = self.model_path(iteration)
         with writing(path):
             path.parent.mkdir(exist_ok=True)
@@ -259,13 +268,14 @@ class RunFolder:
     def has_checkpoint(self) -> bool:
         return bool(whole_checkpoints(self.checkpoints))
 
-    def _config_file(self) -> Config:
+    def _config_file(self) -> RunConfig:
         return self._parsed(read_settings(self._config), self._config)
 
-    @staticmethod
-    def _parsed(values: Any, source: Path) -> Config:
+    def _parsed(self, values: Any, source: Path) -> RunConfig:
+        if (kind := METHODS.get(self.method())) is None or not isinstance(values, dict):
+            raise UserError(f"{source} is damaged, or is from a later release")
         try:
-            return Config.parse(values)
+            return kind.parse(kind.own_values(values))
         except UserError as error:
             raise UserError(f"{source}: {error}") from None
 
@@ -274,7 +284,7 @@ class RunFolder:
         write_atomically(self._manifest, json.dumps(manifest | {"starts": starts}, indent=2).encode() + b"\n")
 
 
-def _fixed_changes(saved: Config, wanted: Config) -> list[str]:
+def _fixed_changes(saved: RunConfig, wanted: RunConfig) -> list[str]:
     """A line for each difference that a run cannot take up."""
     return [
         f"  {key}: the run has {before!r}, not {after!r}"
@@ -308,20 +318,23 @@ def find_model(name: str, size: int | None = None) -> Path:
     """
     if name == pretrained.NAME:
         return pretrained.path_for(size)
-    if name in models.TABLE_KINDS:
+    if name in models.CLASSIC_KINDS:
         return pretrained.FOLDER / f"{name}{models.SUFFIX}"
-    path, iteration = local_path(name), None
+    path = local_path(name)
+    iteration = None
     if os.path.isfile(path):
         return path
     stem, _, suffix = str(path).rpartition("@")
     if not os.path.exists(path) and stem and suffix.isdecimal():
-        path, iteration = Path(stem), int(suffix[:18])
+        path = Path(stem)
+        iteration = int(suffix[:18])
     elif path.name.isdecimal() and path.parent.name == "checkpoints" and not RunFolder(path).is_run():
         path, iteration = path.parent.parent, int(path.name[:18])
     run = RunFolder(path)
     if not run.is_run():
-        exists = os.path.exists(path)
-        raise UserError(f"{path} is not a run: it has no run.json" if exists else f"no run or model file at {path}")
+        if os.path.exists(path):
+            raise UserError(f"{path} is not a run: it has no run.json")
+        raise NoModelError(f"no run or model file at {path}")
     run.manifest()
     saved = run.model_iterations()
     if not saved:

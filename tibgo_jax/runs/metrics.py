@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tibgo_jax.errors import UserError
-from tibgo_jax.runs.files import local_path, write_atomically, writing
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.files import local_path, write_atomically, writing
 
 Metrics = dict[str, Any]
 _FILE = "metrics.jsonl"
@@ -20,7 +20,14 @@ def metrics_so_far(run_dir: Path) -> list[Metrics]:
 
 
 def read_metrics(run_dir: str | os.PathLike[str]) -> list[Metrics]:
-    """A run's metrics, one dict an iteration. A line that is still being written is left out."""
+    """Reads what a run has measured.
+
+    Args:
+        run_dir: its folder. It may still be training: a line that is being written is left out.
+
+    Returns:
+        One dict an iteration.
+    """
     path = local_path(run_dir) / _FILE
     try:
         lines = path.read_bytes().splitlines()
@@ -38,12 +45,11 @@ def read_metrics(run_dir: str | os.PathLike[str]) -> list[Metrics]:
 
 
 class MetricsLog:
-    """Appends after `iteration`. Later lines were lost with an unsaved state and will be written again."""
+    """Appends after `rows`, which end at `iteration`. Later lines were lost with an unsaved state, and come again."""
 
-    def __init__(self, run_dir: Path, iteration: int) -> None:
+    def __init__(self, run_dir: Path, rows: list[Metrics], iteration: int) -> None:
         self._path = run_dir / _FILE
         self._events = run_dir / "tensorboard" / f"events.out.tfevents.{time.time():.6f}.{socket.gethostname()}"
-        rows = [row for row in metrics_so_far(run_dir) if row["iteration"] <= iteration]
         write_atomically(self._path, b"".join(map(_line, rows)))
         self.last: Metrics = rows[-1] if rows else {}
         # On a START event TensorBoard drops what it has from that step on.

@@ -11,16 +11,16 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from tibgo_jax import __version__
-from tibgo_jax.errors import UserError
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.files import check_format
+from tibgo_jax.base.settings import AUTO, Settings
+from tibgo_jax.base.version import VERSION
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
-from tibgo_jax.rules.config import Rules
-from tibgo_jax.runs.files import check_format
-from tibgo_jax.settings import AUTO, Settings
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
-TABLE_KINDS = ("patterns", "minimax")
+CLASSIC_KINDS = ("patterns", "minimax")
 _KEY = "tibgo_jax"
 _GROUPS = ("params", "batch_stats")
 
@@ -29,31 +29,31 @@ _GROUPS = ("params", "batch_stats")
 class Model:
     rules: Rules
     network: NetworkConfig
-    params: dict[str, np.ndarray]
-    batch_stats: dict[str, np.ndarray]
+    params: Mapping[str, Any]  # arrays on the host
+    batch_stats: Mapping[str, Any]
     provenance: dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Table:
+class ClassicModel:
     """The weights of a player that has no convolutional network. They fit any board."""
 
-    kind: str  # one of `TABLE_KINDS`, which is also that player's name
+    kind: str  # one of `CLASSIC_KINDS`, which is also that player's name
     rules: Rules
-    params: dict[str, np.ndarray]
+    params: Mapping[str, Any]
     provenance: dict[str, Any]
 
 
 def provenance_of(metrics: Mapping[str, Any], config: Settings, device: str) -> dict[str, Any]:
     """For the model of the iteration whose metrics these are."""
     totals = {key: metrics[key] for key in ("iteration", "games", "positions", "seconds") if key in metrics}
-    return totals | {"tibgo-jax": __version__, "device": device, "config": config.model_dump(mode="json")}
+    return totals | {"tibgo-jax": VERSION, "device": device, "config": config.model_dump(mode="json")}
 
 
-def model_bytes(model: Model | Table) -> bytes:
+def model_bytes(model: Model | ClassicModel) -> bytes:
     tensors = {f"{group}/{name}": array for group in _GROUPS for name, array in getattr(model, group, {}).items()}
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "rules": model.rules.model_dump(mode="json")}
-    if isinstance(model, Table):
+    if isinstance(model, ClassicModel):
         header |= {"kind": model.kind}
     else:
         header |= {"planes": model.network.planes, "network": model.network.model_dump(mode="json")}
@@ -63,20 +63,22 @@ def model_bytes(model: Model | Table) -> bytes:
 
 
 def read_model(path: Path) -> Model:
-    if isinstance(model := read_model_or_table(path), Table):
+    if isinstance(model := read_any_model(path), ClassicModel):
         raise UserError(f"{path} holds the weights of a `{model.kind}` player, where a network is needed")
     return model
 
 
-def read_model_or_table(path: Path) -> Model | Table:
+def read_any_model(path: Path) -> Model | ClassicModel:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})[_KEY])
             check_format(path, header["format_version"], FORMAT_VERSION)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        rules, kind = header["rules"], header.get("kind")
+        rules = header["rules"]
+        kind = header.get("kind")
         planes, network = (None, None) if kind else (header["planes"], header["network"])
-        provenance, checksum = dict(header["provenance"]), header["crc32"]
+        provenance = dict(header["provenance"])
+        checksum = header["crc32"]
     except UserError:
         raise
     except OSError as error:
@@ -85,7 +87,7 @@ def read_model_or_table(path: Path) -> Model | Table:
         raise UserError(f"{path} is not a tibgo-jax model file, or is damaged") from None
     if checksum != checksum_of(tensors):
         raise UserError(f"{path} is damaged: its weights do not match their checksum")
-    if kind and kind not in TABLE_KINDS:
+    if kind and kind not in CLASSIC_KINDS:
         raise UserError(f"{path} is for the player {kind!r}, which this version lacks")
     if not kind and planes not in get_args(NetworkConfig.model_fields["planes"].annotation):
         raise UserError(f"{path} needs the input planes {planes!r}, which this version lacks")
@@ -95,7 +97,7 @@ def read_model_or_table(path: Path) -> Model | Table:
     )
     try:
         if kind:
-            return Table(kind, Rules.parse(rules), params, provenance)
+            return ClassicModel(kind, Rules.parse(rules), params, provenance)
         if (shape := NetworkConfig.parse(network)).width == AUTO:
             raise UserError("it states no width")
         return Model(Rules.parse(rules), shape, params, batch_stats, provenance)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tibgo_jax.errors import UserError
-from tibgo_jax.rules.config import Rules
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.runs.models import SUFFIX
 
 NAME = "pretrained"

@@ -1,1 +1,1 @@
-"""Evaluators, and mctx's policies over the real rules."""
+"""Evaluators, mctx's policies over the real rules, playouts and minimax."""

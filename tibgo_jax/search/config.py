@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from tibgo_jax.settings import Auto, Settings
+from tibgo_jax.base.settings import Auto, Settings
 
 
 class SearchConfig(Settings):
     algorithm: Literal["gumbel", "puct"] = "gumbel"
     simulations: Auto[int] = Field(default=32, ge=0, le=100_000)  # 0: the policy alone
     moves_per_node: int | None = Field(default=8, ge=1)  # a node's best points, besides the pass; None: all
-    score_share: float = Field(default=0, ge=0, le=1)  # of a position's worth; the rest is the result
+    score_share: float = Field(default=0, ge=0, le=1)  # of a position's utility; the rest is the result
 
     # Gumbel
     candidates: Auto[int | None] = Field(default=None, ge=1, le=362)  # None: see `root_candidates`

@@ -5,10 +5,9 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tibgo_jax.features import knowledge
-from tibgo_jax.game import Game
-from tibgo_jax.rules import scoring
-from tibgo_jax.rules.state import State
+from tibgo_jax.game import knowledge, scoring
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.state import State
 from tibgo_jax.search.evaluators import MASKED
 
 DOUBT = 0.15  # how much more a proved win may be worth, for being certain, and still be put off
@@ -31,7 +30,8 @@ def keep_proved_win(states: State, action: jax.Array, values: jax.Array, is_prov
 
     `values` and `is_proved` are [B, P + 1].
     """
-    proved, rows = jnp.where(is_proved, values, -jnp.inf), jnp.arange(len(action))
+    proved = jnp.where(is_proved, values, -jnp.inf)
+    rows = jnp.arange(len(action))
     is_idle = jnp.pad(jax.vmap(idle_points)(states), ((0, 0), (0, 1)))[rows, action]
     is_worse = is_idle | (values[rows, action] < proved.max(-1) - DOUBT)
     return jnp.where(is_proved.any(-1) & is_worse, proved.argmax(-1), action)

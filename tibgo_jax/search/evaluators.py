@@ -7,11 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from tibgo_jax.game import Game
+from tibgo_jax.base import coordinates
+from tibgo_jax.game import moves
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.state import State
 from tibgo_jax.networks.heads import Prediction
-from tibgo_jax.rules import coordinates, moves
-from tibgo_jax.rules.config import Rules
-from tibgo_jax.rules.state import State
 
 MASKED = -1e9  # the logit of a closed move: finite, so that a softmax stays a number
 
@@ -27,6 +28,16 @@ Evaluator = Callable[[jax.Array, State], Evaluation]  # (key, states [B])
 
 
 def network_evaluator(game: Game, predict: Callable[[jax.Array], Prediction]) -> Evaluator:
+    """A network as a search sees it.
+
+    Args:
+        game: with the network's planes.
+        predict: planes, bool[B, size, size, planes] -> the network's prediction.
+
+    Returns:
+        An evaluator, whose lead is counted from the predicted owners.
+    """
+
     @jax.jit  # a search calls it at the root and in the tree; this traces the network once
     def evaluate(key: jax.Array, states: State) -> Evaluation:
         prediction = predict(jax.vmap(game.observe)(states))

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from tibgo_jax.rules.state import State
+from tibgo_jax.game.state import State
 from tibgo_jax.search.endgame import DOUBT, idle_points
 from tibgo_jax.search.policies import SearchResult
 

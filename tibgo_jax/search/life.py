@@ -4,21 +4,20 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from tibgo_jax.features import knowledge
-from tibgo_jax.game import Game
+from tibgo_jax.game import knowledge, moves
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.state import NO_MOVE, State
 from tibgo_jax.networks.network import Arrays
-from tibgo_jax.rules import moves
-from tibgo_jax.rules.state import NO_MOVE, State
 from tibgo_jax.search import patterns
 from tibgo_jax.search.evaluators import choose_uniformly
 
 
-def played_out(game: Game, table: Arrays, key: jax.Array, states: State) -> State:
+def played_out(game: Game, params: Arrays, key: jax.Array, states: State) -> State:
     """The end of one game from each position, finished or not, with moves drawn by the pattern ranker.
 
     A player fills no eye and gives no stones away, so a seki stays. `max_moves` counts from here.
     """
-    rank = patterns.ranker(table)
+    rank = patterns.ranker(params)
 
     def weights(state: State) -> jax.Array:
         """int32[P + 1]."""

@@ -6,15 +6,17 @@ and of the dot products of each pair of its vectors.
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import safetensors.numpy
 
-from tibgo_jax.features.knowledge import read_tactics
+from tibgo_jax.game import moves, symmetries
+from tibgo_jax.game.knowledge import read_tactics
+from tibgo_jax.game.state import State
 from tibgo_jax.networks.network import Arrays
-from tibgo_jax.rules import moves, symmetries
-from tibgo_jax.rules.state import State
 from tibgo_jax.search import shapes
 
 FACTORS = 6
@@ -33,22 +35,32 @@ _RING = np.array([0, 1, 2, 3, 5, 6, 7, 8])  # a 3×3 square's points but its cen
 
 def init(seed: int) -> Arrays:
     """A row for each value of each feature: its weight, then its vector."""
-    random, rows = np.random.default_rng(seed), {"pattern": _classes().max() + 1} | CONTEXT
+    random = np.random.default_rng(seed)
+    rows = {"pattern": _classes().max() + 1} | CONTEXT
     return {name: jnp.float32(random.normal(0, 0.05, (count, 1 + FACTORS))) for name, count in rows.items()}
+
+
+@functools.cache
+def shipped() -> Arrays:
+    """The weights of the player `patterns`."""
+    tensors = safetensors.numpy.load_file(Path(__file__).parent.parent / "models" / "patterns.safetensors")
+    return {name.removeprefix("params/"): jax.device_put(array) for name, array in tensors.items()}
 
 
 def ranker(params: Arrays) -> Callable[[State], jax.Array]:
     """A function that gives float32[P] logits. Every context is summed here, once, so that a move costs two rows."""
     values = np.indices(tuple(CONTEXT.values())).reshape(len(CONTEXT), -1)
     rows = jnp.stack([params[name][value] for name, value in zip(CONTEXT, values, strict=True)])
-    weights, vectors = rows[..., 0], rows[..., 1:]
+    weights = rows[..., 0]
+    vectors = rows[..., 1:]
     pairs = (vectors.sum(0) ** 2 - (vectors**2).sum(0)).sum(-1) / 2
     contexts = jnp.column_stack([weights.sum(0) + pairs, vectors.sum(0)])
 
     def rank(state: State) -> jax.Array:
         found = features(state)
         number = functools.reduce(lambda total, name: total * CONTEXT[name] + found[name], CONTEXT, jnp.int32(0))
-        pattern, context = params["pattern"].at[found["pattern"]], contexts.at[number]
+        pattern = params["pattern"].at[found["pattern"]]
+        context = contexts.at[number]
         one, other = (row.get(mode="promise_in_bounds") for row in (pattern, context))
         return one[:, 0] + other[:, 0] + jnp.sum(one[:, 1:] * other[:, 1:], -1)
 
@@ -57,7 +69,8 @@ def ranker(params: Arrays) -> Callable[[State], jax.Array]:
 
 def features(state: State) -> dict[str, jax.Array]:
     """int32[P] each, for the mover."""
-    tactics, distances = read_tactics(state), jnp.asarray(_distances(state.size))
+    tactics = read_tactics(state)
+    distances = jnp.asarray(_distances(state.size))
     found = {
         "pattern": jnp.asarray(_classes()).at[_codes(state)].get(mode="promise_in_bounds"),
         "capture": tactics.captures,
@@ -84,9 +97,10 @@ def _codes(state: State) -> jax.Array:
 @functools.cache
 def _classes() -> np.ndarray:
     """int32[4**8]: a number for each code, which it shares with its rotations and reflections."""
-    squares, places = np.zeros((4 ** len(_RING), 9), int), 4 ** np.arange(len(_RING))
+    squares = np.zeros((4 ** len(_RING), 9), int)
+    places = 4 ** np.arange(len(_RING))
     squares[:, _RING] = np.arange(len(squares))[:, None] // places % 4
-    least = np.min([squares[:, turned[_RING]] @ places for turned in symmetries.table(3)], 0)
+    least = np.min([squares[:, order[_RING]] @ places for order in symmetries.table(3)], 0)
     return np.unique(least, return_inverse=True)[1].astype(np.int32)
 
 

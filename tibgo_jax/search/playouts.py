@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from tibgo_jax.features.knowledge import read_tactics
-from tibgo_jax.game import Game
+from tibgo_jax.game import moves
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.knowledge import read_tactics
+from tibgo_jax.game.state import State
 from tibgo_jax.networks.network import Arrays
-from tibgo_jax.rules import moves
-from tibgo_jax.rules.state import State
 from tibgo_jax.search import patterns
 from tibgo_jax.search.evaluators import Evaluation, Evaluator, choose_uniformly, random_actions, random_options
 
@@ -98,20 +98,24 @@ def playout_evaluator(game: Game, policy: Policy, *, answers_passes: bool = True
 def all_moves_as_first(game: Game, policy: Policy, key: jax.Array, states: State, count: int) -> jax.Array:
     """float32[B, P]: how much better the mover did in those of `count` playouts where it had a point first."""
     results, first = lax.map(lambda key: play_out(game, policy, key, states), jax.random.split(key, count))
-    gains, is_own = results - results.mean(0), first > 0
+    gains = results - results.mean(0)
+    is_own = first > 0
     return jnp.sum(gains[..., None] * is_own, 0) / (is_own.sum(0) + _AMAF_DOUBT)
 
 
 def _among_options(state: State, scores: jax.Array) -> jax.Array:
-    is_open, scores = options(state), jnp.append(scores, 0)
+    is_open = options(state)
+    scores = jnp.append(scores, 0)
     below_best = scores - jnp.max(scores, where=is_open, initial=-jnp.inf)
     return jnp.where(is_open, jnp.maximum(below_best, _CLOSED + 1), _CLOSED)
 
 
 def _urgency(state: State) -> jax.Array:
     """int8[P]: the number of the last rule that a move meets."""
-    side, tactics = state.stones * state.to_play, read_tactics(state)
-    is_last, is_safe = jnp.arange(len(side)) == state.recent_moves[0], ~tactics.is_self_atari
+    side = state.stones * state.to_play
+    tactics = read_tactics(state)
+    is_last = jnp.arange(len(side)) == state.recent_moves[0]
+    is_safe = ~tactics.is_self_atari
     up, down, left, right = moves.around(is_last)
     is_near = left | right | up | down | functools.reduce(jnp.logical_or, moves.around(up | down)[2:])
     last_chain = (state.chains == state.recent_moves[0]) & (side < 0)  # a chain is named for its newest stone

@@ -1,6 +1,7 @@
 """Gumbel and PUCT search on a batch of boards."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import chex
@@ -10,12 +11,15 @@ import mctx
 from flax import struct
 from jax import lax
 
-from tibgo_jax.game import Game
-from tibgo_jax.rules.state import State
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.state import State
 from tibgo_jax.search import endgame
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
-from tibgo_jax.search.tree import Expander, MoveFilter, listed, root_over_all_moves
+from tibgo_jax.search.tree import Expander, MoveFilter, Node, listed, root_over_all_moves
+
+_Run = Callable[..., tuple[Any, Node]]  # (one of mctx's policies, key, the root's logits, its own options)
+_Found = tuple[jax.Array, jax.Array, mctx.Tree]  # the action, the policy target, and the tree
 
 
 class SearchResult(struct.PyTreeNode):
@@ -41,11 +45,21 @@ def search(
     budget: jax.Array | None = None,
     root_bias: jax.Array | None = None,
 ) -> SearchResult:
-    """Searches each of `states`.
+    """Searches a batch of positions, with Gumbel's sequential halving or PUCT.
 
-    `explore` adds self-play's noise, and `allowed` narrows the legal moves. `budget`, an int32[] of
-    at least 1, stops after that many simulations without another compilation. `root_bias`,
-    float32[B, P + 1], is added to the root's logits: knowledge too slow for every node.
+    Args:
+        game: its rules are the model of the search.
+        evaluate: (key, states [B]) -> logits [B, P + 1] and values [B], for the root and for each new node.
+        key: for the noise, and for `evaluate`.
+        states: [B], the roots.
+        config: the algorithm and its settings.
+        explore: whether to add self-play's noise.
+        allowed: state -> bool[P + 1], to narrow the legal moves at every node.
+        budget: int32[], at least 1: stops after that many simulations, without another compilation.
+        root_bias: float32[B, P + 1], added to the root's logits: knowledge too slow for every node.
+
+    Returns:
+        For each board, the move to play, the policy target, and what the search found.
     """
     root_key, key = jax.random.split(key)
     expander = Expander(game, evaluate, allowed or game.legal, config.listed_moves, config.score_share)
@@ -54,16 +68,26 @@ def search(
     root = root.replace(logits=expander.mask(states, root.logits if root_bias is None else root.logits + root_bias))
     prior = jax.nn.softmax(root.logits)
     if config.simulations == 0:
-        visits, value = jnp.zeros_like(prior, jnp.int32), expander.worth(root)
+        visits = jnp.zeros_like(prior, jnp.int32)
+        value = expander.utility(root)
         return SearchResult(prior.argmax(-1), prior, value, visits, 0.0 * prior, prior, root, None)
 
     def loop(first: int, last: int, simulate: Any, start: Any) -> Any:
         return lax.fori_loop(first, last if budget is None else jnp.minimum(last, budget), simulate, start)
 
-    algorithm = _gumbel if config.algorithm == "gumbel" else _puct
+    def run(policy: Callable[..., Any], key: jax.Array, logits: jax.Array, **options: Any) -> tuple[Any, Node]:
+        node, listed_logits = expander.node(states, root.replace(logits=logits))
+        start = mctx.RootFnOutput(prior_logits=listed_logits, value=expander.utility(root), embedding=node)
+        is_closed = listed_logits < MASKED / 2
+        output = policy(
+            None, key, start, expander, config.simulations, invalid_actions=is_closed, loop_fn=loop, **options
+        )
+        return output, node
+
     # Self-play learns the pass from its results. A player cannot wait for that.
-    start = root if explore else root.replace(logits=endgame.with_pass_heard(game, states, root.logits))
-    action, policy, tree = algorithm(expander, key, states, start, config, explore, loop)
+    logits = root.logits if explore else endgame.with_pass_heard(game, states, root.logits)
+    algorithm = _gumbel if config.algorithm == "gumbel" else _puct
+    action, policy, tree = algorithm(run, key, states, logits, config, explore)
     top = root_over_all_moves(tree, root.logits)
     summary = top.summary()
     visits = summary.visit_counts.astype(jnp.int32)
@@ -73,64 +97,31 @@ def search(
     return SearchResult(action, policy, summary.value, visits, summary.qvalues, prior, root, tree)
 
 
-def _gumbel(
-    expander: Expander,
-    key: jax.Array,
-    states: State,
-    root: Evaluation,
-    config: SearchConfig,
-    explore: bool,
-    loop: mctx.LoopFn,
-) -> tuple[jax.Array, jax.Array, mctx.Tree]:
+def _gumbel(run: _Run, key: jax.Array, states: State, logits: jax.Array, config: SearchConfig, explore: bool) -> _Found:
     noise_key, key = jax.random.split(key)
     # The noise is ours, not mctx's, so that any move can reach the root's short list.
-    noisy = root.logits + jax.random.gumbel(noise_key, root.logits.shape) if explore else root.logits
+    noisy = logits + jax.random.gumbel(noise_key, logits.shape) if explore else logits
     completed_values = functools.partial(
-        mctx.qtransform_completed_by_mix_value,
-        value_scale=config.value_scale,
-        rescale_values=config.rescale_values,
+        mctx.qtransform_completed_by_mix_value, value_scale=config.value_scale, rescale_values=config.rescale_values
     )
-    node, logits = expander.node(states, root.replace(logits=noisy))
-    output = mctx.gumbel_muzero_policy(
-        None,
+    output, node = run(
+        mctx.gumbel_muzero_policy,
         key,
-        mctx.RootFnOutput(prior_logits=logits, value=expander.worth(root), embedding=node),
-        expander,
-        config.simulations,
-        invalid_actions=logits < MASKED / 2,
-        loop_fn=loop,
+        noisy,
         qtransform=completed_values,
         max_num_considered_actions=config.root_candidates,
         gumbel_scale=0.0,
     )
-    gains = jax.vmap(completed_values, (0, None))(root_over_all_moves(output.search_tree, root.logits), 0)
-    return listed(node.moves, output.action), jax.nn.softmax(root.logits + gains), output.search_tree
+    tree = output.search_tree
+    gains = jax.vmap(completed_values, (0, None))(root_over_all_moves(tree, logits), 0)
+    return listed(node.moves, output.action), jax.nn.softmax(logits + gains), tree
 
 
-def _puct(
-    expander: Expander,
-    key: jax.Array,
-    states: State,
-    root: Evaluation,
-    config: SearchConfig,
-    explore: bool,
-    loop: mctx.LoopFn,
-) -> tuple[jax.Array, jax.Array, mctx.Tree]:
+def _puct(run: _Run, key: jax.Array, states: State, logits: jax.Array, config: SearchConfig, explore: bool) -> _Found:
     noise_key, sample_key, key = jax.random.split(key, 3)
-    noisy = _add_noise(noise_key, root.logits, config) if explore else root.logits
-    node, logits = expander.node(states, root.replace(logits=noisy))
-    tree = mctx.muzero_policy(
-        None,
-        key,
-        mctx.RootFnOutput(prior_logits=logits, value=expander.worth(root), embedding=node),
-        expander,
-        config.simulations,
-        invalid_actions=logits < MASKED / 2,
-        loop_fn=loop,
-        dirichlet_fraction=0.0,
-        pb_c_init=config.exploration,
-    ).search_tree
-    summary = root_over_all_moves(tree, root.logits).summary()
+    noisy = _add_noise(noise_key, logits, config) if explore else logits
+    tree = run(mctx.muzero_policy, key, noisy, dirichlet_fraction=0.0, pb_c_init=config.exploration)[0].search_tree
+    summary = root_over_all_moves(tree, logits).summary()
     most_visited = jnp.argmax(summary.visit_counts + summary.qvalues / 4, -1)  # values break ties
     sampled = jax.random.categorical(sample_key, jnp.log(summary.visit_probs))
     is_sampled = explore & (states.move_count < config.sampled_moves)

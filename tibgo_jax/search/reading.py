@@ -7,7 +7,9 @@ import numpy as np
 
 def best_line(tree: mctx.Tree, action: int) -> list[int]:
     """`action`, then the most visited moves below it."""
-    nodes, node, line = tree.embeddings, mctx.Tree.ROOT_INDEX, []
+    nodes = tree.embeddings
+    node = mctx.Tree.ROOT_INDEX
+    line = []
     index = nodes.moves[node].tolist().index(action)
     while tree.children_visits[node, index] and not nodes.state.is_over[node]:
         line.append(int(nodes.moves[node, index]))
@@ -21,7 +23,8 @@ def outlooks(tree: mctx.Tree) -> dict[int, tuple[float, float | None]]:
 
     These are the means that the search backs up, with the result and the lead kept apart.
     """
-    nodes, first_move = tree.embeddings, _first_moves(tree)
+    nodes = tree.embeddings
+    first_move = _first_moves(tree)
     return {
         int(move): (float(nodes.result[below].mean()), None if nodes.lead is None else float(nodes.lead[below].mean()))
         for move in np.unique(first_move[first_move >= 0])
@@ -36,7 +39,8 @@ def mean_result(tree: mctx.Tree, action: jax.Array) -> jax.Array:
 
 def _first_moves(tree: mctx.Tree) -> jax.Array:
     """For each node, the root's move that leads to it; -1 for the root and for unused nodes."""
-    xp, parents = tree.parents.__array_namespace__(), tree.parents  # NumPy on the host, where JAX would compile
+    parents = tree.parents
+    xp = parents.__array_namespace__()  # NumPy on the host, where JAX would compile
     top = xp.where(parents > 0, parents, xp.arange(len(parents)))
     for _ in range(len(parents).bit_length()):
         top = top[top]  # twice as far up each time, and no further than the root's child

@@ -14,10 +14,10 @@ import mctx
 from flax import struct
 from jax import lax
 
-from tibgo_jax.game import Game
-from tibgo_jax.rules.config import Rules
-from tibgo_jax.rules.scoring import final_score
-from tibgo_jax.rules.state import State
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.scoring import final_score
+from tibgo_jax.game.state import State
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
 
 MoveFilter = Callable[[State], jax.Array]  # bool[P + 1] for one board: legal moves only, and at least one
@@ -38,15 +38,16 @@ class Expander:
     moves_per_node: int | None
     score_share: float = 0
 
-    def worth(self, evaluation: Evaluation) -> jax.Array:
-        return worth_of(self.game.rules, self.score_share, evaluation.value, evaluation.score)
+    def utility(self, evaluation: Evaluation) -> jax.Array:
+        return utility(self.game.rules, self.score_share, evaluation.value, evaluation.score)
 
     def mask(self, states: State, logits: jax.Array) -> jax.Array:
         return jnp.where(jax.vmap(self.allowed)(states), logits, MASKED)
 
     def node(self, states: State, evaluation: Evaluation) -> tuple[Node, jax.Array]:
         """A node that lists the best points by the evaluation's logits, and the logits of its list."""
-        points, logits = self.game.rules.points, evaluation.logits
+        points = self.game.rules.points
+        logits = evaluation.logits
         if self.moves_per_node is None or self.moves_per_node >= points:
             moves = jnp.broadcast_to(jnp.arange(points + 1, dtype=jnp.int16), logits.shape)
         else:
@@ -69,17 +70,17 @@ class Expander:
             None if evaluation.score is None else jnp.where(states.is_over, lead, evaluation.score),
         )
         node, logits = self.node(states, evaluation)
-        worth = self.worth(evaluation)
+        value = self.utility(evaluation)
         # mctx knows no end of game: the result is paid once, to the mover, and nothing flows past it.
         return mctx.RecurrentFnOutput(
-            reward=jnp.where(states.is_over & ~parent.state.is_over, -worth, 0.0),
+            reward=jnp.where(states.is_over & ~parent.state.is_over, -value, 0.0),
             discount=jnp.where(states.is_over, 0.0, -1.0),
             prior_logits=logits,
-            value=jnp.where(states.is_over, 0.0, worth),
+            value=jnp.where(states.is_over, 0.0, value),
         ), node
 
 
-def worth_of(rules: Rules, score_share: float, result: jax.Array, lead: jax.Array | None) -> jax.Array:
+def utility(rules: Rules, score_share: float, result: jax.Array, lead: jax.Array | None) -> jax.Array:
     """What a search maximizes, in [-1, 1]. The lead's part keeps a decided game worth playing well."""
     if lead is None or not score_share:
         return result

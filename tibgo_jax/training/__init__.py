@@ -1,1 +1,1 @@
-"""Self-play, replay and the learner: pure functions that stay on the device."""
+"""One host loop, and its methods: self-play, fitting to records, and REINFORCE."""

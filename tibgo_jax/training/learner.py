@@ -8,15 +8,17 @@ import jax.numpy as jnp
 import optax
 from flax import struct
 from jax import lax
+from jax.flatten_util import ravel_pytree
 
+from tibgo_jax.config import LearnerConfig
 from tibgo_jax.networks.network import Arrays, Network, Weights
-from tibgo_jax.training.config import LearnerConfig
-from tibgo_jax.training.examples import Batch
+from tibgo_jax.training.batches import Batch
 from tibgo_jax.training.losses import losses
 from tibgo_jax.training.optimizers import optimizer, pack
 
 Loss = Callable[[Weights], tuple[Arrays, Arrays]]  # gives figures with "loss" among them, and new batch statistics
-_LOSS_SCALE, _SCALE_STEP = 2.0**12, 2.0**4
+_LOSS_SCALE = 2.0**12
+_SCALE_STEP = 2.0**4
 
 
 class Learner(struct.PyTreeNode):
@@ -33,6 +35,11 @@ class Learner(struct.PyTreeNode):
 def start(weights: Weights, config: LearnerConfig) -> Learner:
     optimizer_state = optimizer(config).init(pack(weights.params, config)[0])
     return Learner(weights, optimizer_state, weights if config.averaged_updates > 1 else None)
+
+
+def is_finite(learner: Learner, figures: Arrays) -> jax.Array:
+    """bool[]: whether the weights, the optimizer's state and the losses hold numbers only."""
+    return jnp.isfinite(ravel_pytree((learner, figures))[0]).all()
 
 
 def network_loss(network: Network, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None) -> Loss:
@@ -81,6 +88,18 @@ def _at_largest_scale(at_scale: Callable[[jax.Array], tuple[Any, Arrays, Arrays]
 def update(
     network: Network, learner: Learner, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None
 ) -> tuple[Learner, Arrays]:
+    """One optimizer step on one batch.
+
+    Args:
+        network: whose weights the learner holds.
+        learner: the weights, their average, and the optimizer's state.
+        batch: [N], this device's share.
+        config: the optimizer, and the weights of the losses.
+        mesh_axis: over which gradients and batch statistics are averaged, if there are several devices.
+
+    Returns:
+        The learner after the step, and the losses with the gradient's norm, each float32[].
+    """
     return descend(network_loss(network, batch, config, mesh_axis), learner, config, mesh_axis, network.precision)
 
 

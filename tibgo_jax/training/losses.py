@@ -4,14 +4,23 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from tibgo_jax.config import LearnerConfig
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.search.evaluators import MASKED
-from tibgo_jax.training.config import LearnerConfig
-from tibgo_jax.training.examples import Batch
+from tibgo_jax.training.batches import Batch
 
 
 def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[str, jax.Array]:
-    """Each head's mean loss, under "loss" their weighted sum, and the policy's entropy in nats."""
+    """How far a prediction is from its targets.
+
+    Args:
+        prediction: [N], from `Network.predict_training`.
+        batch: [N].
+        config: the weight of each head.
+
+    Returns:
+        Each float32[]: each head's mean loss, under "loss" their weighted sum, and the policy's entropy in nats.
+    """
     logits = jnp.where(batch.legal, prediction.logits, MASKED)
     terms = {
         "policy_loss": (1.0, optax.softmax_cross_entropy(logits, batch.policy)),

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import optax
 from jax.flatten_util import ravel_pytree
 
+from tibgo_jax.config import LearnerConfig
 from tibgo_jax.networks.network import Arrays
-from tibgo_jax.training.config import LearnerConfig
 
 _NARROWEST_MATRIX = 8  # depthwise kernels, and those that write a prediction, stay with AdamW
 _ADAM_STEP = 0.2  # AdamW's usual step, as a share of the rate. Muon's is scaled to it, so one rate suits both.
@@ -19,7 +19,8 @@ _ADAM_STEP = 0.2  # AdamW's usual step, as a share of the rate. Muon's is scaled
 
 def schedule(config: LearnerConfig) -> optax.Schedule:
     """The rate by update. Its horizon is its own, so a longer or resumed run follows the same curve."""
-    peak, warmup = config.learning_rate, config.warmup_updates
+    peak = config.learning_rate
+    warmup = config.warmup_updates
     rising = optax.linear_schedule(peak / (warmup + 1), peak, warmup)
     if config.decay_updates is None:
         return optax.join_schedules([rising, optax.constant_schedule(peak)], [warmup])
@@ -29,7 +30,8 @@ def schedule(config: LearnerConfig) -> optax.Schedule:
 
 def optimizer(config: LearnerConfig) -> optax.GradientTransformation:
     """For parameters as `pack` gives them."""
-    rate, decay = schedule(config), config.weight_decay
+    rate = schedule(config)
+    decay = config.weight_decay
     if config.optimizer == "adamw":
         rule = optax.adamw(rate, eps=config.adam_epsilon, weight_decay=decay)
     else:

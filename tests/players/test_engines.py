@@ -1,0 +1,144 @@
+"""Outside engines as players."""
+
+import json
+import shlex
+import sys
+
+import pytest
+from conftest import ROOT, TIBGO
+from engines import needs_gnugo
+
+from tibgo_jax import Game, Rules, evaluate
+from tibgo_jax.arena.matches import Schedule, play_match
+from tibgo_jax.base.coordinates import to_action, to_vertex
+from tibgo_jax.game.referee import result_text
+from tibgo_jax.players import specs
+from tibgo_jax.players.engines import EnginePlayer
+from tibgo_jax.players.player import RandomPlayer
+
+SNAPBACK = Rules.tibetan(5, black_stones="A5 D5 D4 A3 B3 C3 D3", white_stones="C5 A4 B4 C4")
+
+
+def fake(tmp_path, commands, *script):
+    words = [sys.executable, ROOT / "tests" / "fake_engine.py", tmp_path / "engine log", commands, *script]
+    return "gtp:" + shlex.join(map(str, words))
+
+
+class Scripted(RandomPlayer):
+    def __init__(self, *script):
+        super().__init__("scripted")
+        self.script = list(script)
+
+    def choose(self, key, states, games):
+        return [to_action(self.script.pop(0) if self.script else "pass", 5)]
+
+
+def after_the_snapback(name):
+    """The game in which White takes a stone, and the engine would love to take back."""
+    players = EnginePlayer(specs.parse_player(name), SNAPBACK), Scripted("B5")
+    (game,) = play_match(Game(SNAPBACK), players, Schedule(1, [0], 0, 1))
+    return game, [to_vertex(move.action, 5) for move in game.record.moves]
+
+
+@pytest.mark.slow
+def test_a_banned_choice_is_undone_and_made_again_among_the_legal_points(tmp_path):
+    game, moves = after_the_snapback(fake(tmp_path, "undo+restricted_genmove", "A5"))
+    assert (moves, game.forced_passes, game.failure) == (["B5", "E1", "pass", "pass"], 0, None)
+    log = (tmp_path / "engine log").read_text().splitlines()
+    assert log[:4] == ["boardsize 5", "clear_board", "komi -1", "play black A5"] and "play white C4" in log
+    assert log[log.index("play white B5") + 1 :] == [
+        "genmove black",
+        "undo",
+        "known_command restricted_genmove",
+        "restricted_genmove black E5 E4 E3 A2 B2 C2 D2 E2 A1 B1 C1 D1 E1",
+        "play black E1",
+        "play white pass",
+        "genmove black",
+        "quit",
+    ]
+
+
+@pytest.mark.parametrize(("commands", "clearings"), [("undo", 1), ("nothing", 2)])
+def test_without_restricted_genmove_a_banned_choice_is_a_counted_pass(tmp_path, commands, clearings):
+    game, moves = after_the_snapback(fake(tmp_path, commands, "A5"))
+    assert (moves, game.forced_passes) == (["B5", "pass", "pass"], 1)
+    assert (tmp_path / "engine log").read_text().count("clear_board") == clearings
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("move", "message"),
+    [
+        ("die", "died during 'genmove"),
+        ("hang", "hung: no answer to 'genmove"),
+        ("C3", "played C3, which is illegal"),
+        ("Z99", "answered 'Z99', which is not a move"),
+    ],
+)
+def test_a_faulty_engine_voids_its_games_and_is_reported(tibgo, tmp_path, move, message):
+    engine = fake(tmp_path, "undo", move) + (",timeout=3" if move == "hang" else "")
+    result = tibgo("eval", "random", engine, "--games", 1, "--opening-moves", 0, "--json")
+    (match,) = json.loads(result.out)["matches"]
+    assert (result.status, match["wins"], match["games"], match["score"]) == (1, 0, 0, None)
+    assert len(match["failures"]) == 1 and message in match["failures"][0]
+
+
+def test_a_match_with_a_broken_engine_is_given_up(tibgo, tmp_path):
+    result = tibgo("eval", "random", fake(tmp_path, "undo", "die"), "--games", 1000, "--size", 5)
+    assert result.status == 1 and result.out.count("void game") == 4 and "out of memory" in result.out
+
+
+def test_a_long_list_of_points_goes_in_lines_that_an_engine_takes(tmp_path):
+    rules = Rules.tibetan(19, black_stones="A19 D19 D18 A17 B17 C17 D17", white_stones="C19 A18 B18 C18")
+    players = (
+        EnginePlayer(specs.parse_player(fake(tmp_path, "undo+restricted_genmove", "A19", "resign")), rules),
+        Scripted(),
+    )
+    players[1].choose = lambda key, states, games: [to_action("B19", 19)] if not games[0].moves else [361]
+    (game,) = play_match(Game(rules), players, Schedule(1, [0], 0, 1))
+    asked = [line for line in (tmp_path / "engine log").read_text().splitlines() if line.startswith("restricted")]
+    assert max(map(len, asked)) < 1000 and len({word for line in asked for word in line.split()[2:]}) == 349
+    assert to_vertex(game.record.moves[1].action, 19) == asked[-1].split()[-1]
+
+
+def test_the_processes_are_bounded_whatever_the_cores(tmp_path, monkeypatch):
+    monkeypatch.setattr("tibgo_jax.players.engines.cores", lambda: 256)
+    for options, most in (("", 8), (",processes=3", 3)):
+        assert EnginePlayer(specs.parse_player(fake(tmp_path, "undo") + options), SNAPBACK).most_games == most
+
+
+@pytest.mark.slow
+@needs_gnugo
+def test_an_engine_that_leaves_dead_stones_wins_its_games(tibgo, tmp_path):
+    engine = "gtp:" + shlex.join([specs.find_gnugo(), "--mode", "gtp", "--level", "1", "--seed", "1"])
+    result = tibgo("eval", engine, "random", "--rules", "chinese", "--games", 6, "--json", "--sgf", tmp_path / "g.sgf")
+    assert json.loads(result.out)["matches"][0]["wins"] == 6
+    rows = json.loads(tibgo("score", tmp_path / "g.sgf", "--json").out)
+    assert any(row["dead"] for row in rows)
+    assert all(result_text(row["score"]) == row["recorded_result"] for row in rows)
+
+
+def test_resigning_loses(tmp_path):
+    game, _ = after_the_snapback(fake(tmp_path, "undo", "resign"))
+    assert (game.score, game.margin, game.record.result) == (0, None, "W+R")
+
+
+@pytest.mark.slow
+@needs_gnugo
+def test_gnugo_plays_whole_tibetan_games_and_beats_random():
+    (match,) = evaluate("gnugo,level=1", "random", games=4, quiet=True).matches
+    assert match.summary()["failures"] == [] and match.score == 1
+    assert all(game.record.state().is_over for game in match.games)
+
+
+@needs_gnugo
+def test_gnugo_is_kept_off_a_banned_point():
+    game, moves = after_the_snapback("gnugo,level=1")
+    assert game.failure is None and moves[1] != "A5" and game.record.state().is_over
+
+
+@pytest.mark.slow
+def test_our_own_engine_can_be_driven():
+    engine = "gtp:" + shlex.join([*TIBGO, "gtp", "random"])
+    (match,) = evaluate(engine, "random", games=1, rules=Rules.tibetan(7), quiet=True).matches
+    assert match.summary()["failures"] == [] and len(match.games[0].record.moves) > 20

@@ -1,0 +1,214 @@
+"""Search on positions whose answer is known, with an evaluator that knows nothing of Go."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+import pytest
+from boards import grid, play, vertices
+
+from tibgo_jax import Game, Rules
+from tibgo_jax.base.coordinates import BLACK, WHITE, to_action, to_vertex
+from tibgo_jax.search import evaluators
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.search.evaluators import Evaluation
+from tibgo_jax.search.finishing import play_on_over_dead_stones
+from tibgo_jax.search.policies import SearchResult, search
+from tibgo_jax.search.reading import best_line, mean_result, outlooks
+from tibgo_jax.search.tree import Expander
+
+GAME = Game(Rules.tibetan(5, komi=0, max_moves=10))
+SEARCHES = [
+    SearchConfig(algorithm=algorithm, simulations=96, candidates=26, moves_per_node=moves)
+    for algorithm in ("gumbel", "puct")
+    for moves in (None, 16)
+]
+each_search = pytest.mark.parametrize("config", SEARCHES, ids=lambda c: f"{c.algorithm}-{c.moves_per_node}")
+each_colour = pytest.mark.parametrize("colour", [BLACK, WHITE])
+
+
+def ignorant(key, states):
+    """It even prefers occupied points, so only the mask keeps the search off them."""
+    return Evaluation(jnp.pad(5.0 * (states.stones != 0), ((0, 0), (0, 1))), jnp.zeros(len(states.to_play)))
+
+
+def opinionated(key, states):
+    noise = jnp.sin(states.stones @ jnp.arange(25.0 * 27).reshape(25, 27) + jnp.arange(27))
+    return Evaluation(2 * noise[:, :26], noise[:, 26])
+
+
+@functools.cache
+def searcher(config, explore=False, evaluate=ignorant):
+    return jax.jit(lambda key, states: search(GAME, evaluate, key, states, config, explore=explore))
+
+
+def batch(state, copies=1):
+    return jax.tree.map(lambda field: jnp.stack([field] * copies), state)
+
+
+def searched(config, state, explore=False):
+    """The result for one board, after checking every edge of its tree."""
+    found = jax.tree.map(lambda a: np.asarray(a[0]), searcher(config, explore)(jax.random.key(0), batch(state)))
+    nodes = found.tree.embeddings
+    allowed = np.take_along_axis(np.asarray(jax.vmap(GAME.legal)(nodes.state)), nodes.moves, -1)
+    assert not found.tree.children_visits[~allowed].any() and not nodes.state.forfeited.any()
+    closed = ~np.asarray(GAME.legal(state))
+    assert not found.policy[closed].any() and not found.visits[closed].any()
+    assert found.policy.sum() == pytest.approx(1) and found.visits.sum() == config.simulations
+    return found
+
+
+def start(diagram, colour, opponent_plays="", moves_left=10):
+    """X is `colour`, which is to play after the opponent's move, if there is one."""
+    state = GAME.set_up(grid(diagram) * colour, -colour if opponent_plays else colour)
+    return play(GAME, state, opponent_plays).replace(move_count=jnp.int32(10 - moves_left))
+
+
+AHEAD = """
+    . . X O .
+    . . X O .
+    X X X O O
+    . . X O .
+    . . X O ."""
+
+
+@pytest.mark.slow
+@each_search
+@each_colour
+def test_finds_the_capture_that_wins(config, colour):
+    diagram = """
+        . X O O O
+        . X O O O
+        . X O O O
+        . X O O .
+        . X O O O"""
+    found = searched(config, start(diagram, colour, moves_left=1))
+    assert to_vertex(found.action, 5) == "E2" and found.policy.argmax() == found.action
+    assert found.action_values[found.action] == 1
+
+
+@each_search
+@each_colour
+def test_passes_to_win(config, colour):
+    found = searched(config, start(AHEAD, colour, "pass"))
+    assert to_vertex(found.action, 5) == "pass" and found.action_values[-1] == 1
+    assert best_line(found.tree, 25) == [25]
+
+
+@each_search
+@each_colour
+def test_does_not_pass_to_lose(config, colour):
+    found = searched(config, start(AHEAD.translate(str.maketrans("XO", "OX")), colour, "pass"))
+    assert to_vertex(found.action, 5) != "pass" and found.action_values[-1] == -1
+    assert found.policy[-1] < found.prior[-1]
+
+
+@pytest.mark.slow
+@each_search
+@each_colour
+@pytest.mark.parametrize("explore", [False, True])
+def test_never_tries_a_banned_recapture(config, colour, explore):
+    snapback = """
+        X . O X .
+        O O O X .
+        X X X X .
+        O O O O O
+        . O . O ."""
+    state = start(snapback, colour, "B5", moves_left=1)
+    assert searched(config, state, explore).visits[to_action("A5", 5)] == 0
+    # Without the ban, that recapture is the one move that wins.
+    unbanned = state.replace(banned=jnp.zeros(25, bool))
+    assert to_vertex(searched(config, unbanned).action, 5) == "A5"
+
+
+@each_search
+@each_colour
+def test_sees_the_opponents_reply(config, colour):
+    diagram = """
+        X X X O .
+        X X X O O
+        . O X O .
+        X X O O O
+        X X X X ."""
+    # Each side has one move left, and only taking B3 saves the upper chain.
+    found = searched(config, start(diagram, colour, moves_left=2))
+    assert to_vertex(found.action, 5) == "A3"
+    # With no share for the lead, Black's mean result below a move is the value that the search backed up.
+    results = {action: colour * result for action, (result, _) in outlooks(found.tree).items()}
+    assert results == pytest.approx(
+        {action: found.action_values[action] for action in np.flatnonzero(found.visits)}, abs=1e-5
+    )
+    assert colour * jax.jit(mean_result)(found.tree, found.action) == pytest.approx(results[int(found.action)])
+
+
+@pytest.mark.slow
+@each_colour
+@pytest.mark.parametrize(
+    ("owned", "points", "best_point", "plays"),
+    [(0.9, (4, 9), 0.7, "E5"), (-0.9, (4, 9), 0.7, "pass"), (0.9, (4, 9), 0.2, "pass"), (0.9, (0, 1), 0.7, "pass")],
+    ids=["dead", "alive", "risky", "in its own area"],
+)
+def test_a_player_declines_a_pass_over_dead_stones_unless_playing_on_is_a_risk(
+    colour, owned, points, best_point, plays
+):
+    state = start(AHEAD, colour)
+    ownership = np.where(state.stones == -colour, owned, 1.0)
+    visits, values = np.zeros(26, int), np.zeros(26)
+    visits[[*points, 25]], values[[*points, 25]] = (6, 2, 6), (best_point, best_point + 0.01, 0.8)
+    found = SearchResult(25, None, None, visits, values, None, Evaluation(None, None, None, ownership), None)
+    assert to_vertex(int(play_on_over_dead_stones(batch(state), batch(found))[0]), 5) == plays
+
+
+@pytest.mark.slow
+def test_over_all_moves_the_gumbel_policy_is_mctxs_own():
+    states, key = batch(play(GAME, GAME.init(), "B2 C3")), jax.random.key(0)
+    ours = searcher(SearchConfig(simulations=24, candidates=8, moves_per_node=None), False, opinionated)(key, states)
+    expander, root = Expander(GAME, opinionated, GAME.legal, None), opinionated(key, states)
+    stock = mctx.gumbel_muzero_policy(
+        None,
+        key,
+        mctx.RootFnOutput(prior_logits=root.logits, value=root.value, embedding=expander.node(states, root)[0]),
+        expander,
+        24,
+        invalid_actions=~jax.vmap(GAME.legal)(states),
+        max_num_considered_actions=8,
+        gumbel_scale=0.0,
+    )
+    assert ours.action == stock.action
+    np.testing.assert_allclose(ours.policy, stock.action_weights, atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["gumbel", "puct"])
+def test_a_short_list_keeps_the_pass_and_lets_exploration_reach_every_move(algorithm):
+    config = SearchConfig(algorithm=algorithm, simulations=4, moves_per_node=3)
+    state = play(GAME, GAME.init(), "B2 C3")
+    found = searcher(config, True)(jax.random.key(0), batch(state, 512))
+    assert (found.tree.embeddings.moves[:, :, -1] == 25).all()
+    assert vertices(found.visits.sum(0)[:-1]) == vertices(GAME.legal(state)[:-1])
+    if algorithm == "gumbel":
+        assert ((found.policy > 0) == GAME.legal(state)).all()
+
+
+@pytest.mark.slow
+def test_a_budget_cuts_the_search_short():
+    run = jax.jit(
+        lambda budget: search(GAME, ignorant, jax.random.key(0), batch(GAME.init()), SEARCHES[1], budget=budget)
+    )
+    assert [int(run(budget).visits.sum()) for budget in (5, 1000)] == [5, 96]
+
+
+@pytest.mark.slow
+def test_the_random_player_is_uniform_keeps_its_eyes_and_passes_last():
+    diagram = """
+        . X . X O
+        X X X X O
+        O O O O O
+        . O . . O
+        O O O O ."""
+    state = GAME.set_up(grid(diagram), BLACK)
+    counts = np.bincount(evaluators.random_actions(jax.random.key(0), batch(state, 1000)), minlength=26)
+    assert vertices(counts) == {"C2", "D2"} and 440 < counts.max() < 560
+    assert evaluators.random_actions(jax.random.key(0), batch(play(GAME, state, "C2 D2"))) == 25

@@ -1,0 +1,1 @@
+"""Errors, settings, files and hardware: what everything else stands on."""

@@ -1,0 +1,1 @@
+"""Boards, cards and figures as SVG, HTML and text, from plain arrays."""

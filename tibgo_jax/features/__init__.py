@@ -1,1 +1,0 @@
-"""States to network input planes."""

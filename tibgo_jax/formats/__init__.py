@@ -1,1 +1,0 @@
-"""The Go world's formats: SGF and GTP."""

@@ -1,0 +1,102 @@
+"""`Game`: the public face of the rules and the planes."""
+
+import dataclasses
+
+import jax
+import numpy as np
+from jax.typing import ArrayLike
+
+from tibgo_jax.base.coordinates import BLACK, WHITE
+from tibgo_jax.base.errors import UserError, suggest
+from tibgo_jax.game import knowledge, moves, planes, scoring
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.state import State
+
+_PLANE_SETS = {"rules": planes, "knowledge": knowledge}
+
+
+@dataclasses.dataclass(frozen=True)
+class Game:
+    """Pure functions of one board, for `jax.jit` and `jax.vmap`. Colours are +1 Black, -1 White.
+
+    Attributes:
+        rules: every number of the game.
+        planes: the set that `observe` gives: "rules" or "knowledge".
+    """
+
+    rules: Rules
+    planes: str = "rules"
+
+    def __post_init__(self) -> None:
+        if self.planes not in _PLANE_SETS:
+            raise UserError(f"no set of planes named {self.planes!r}: {suggest(str(self.planes), _PLANE_SETS)}")
+
+    @property
+    def plane_names(self) -> tuple[str, ...]:
+        return _PLANE_SETS[self.planes].PLANE_NAMES
+
+    def init(self) -> State:
+        """The starting position, with the rules' stones on it. For a batch: `jax.vmap(game.init, axis_size=B)()`."""
+        return moves.set_up(self.rules.starting_stones, self.rules.first_colour)
+
+    def set_up(self, stones: ArrayLike, to_play: int) -> State:
+        """Any position. It checks its input, so it cannot be traced.
+
+        Args:
+            stones: [size, size] of +1, -1 and 0, with row 0 on top. Every chain needs a liberty.
+            to_play: +1 or -1.
+
+        Returns:
+            A state with no past.
+        """
+        grid = np.asarray(stones)
+        size = self.rules.size
+        if grid.shape != (size, size) or not np.isin(grid, (BLACK, 0, WHITE)).all():
+            raise UserError(f"stones must be a {size}×{size} grid of +1 (Black), -1 (White) and 0")
+        if to_play not in (BLACK, WHITE):
+            raise UserError(f"to_play must be +1 (Black) or -1 (White), not {to_play}")
+        return moves.set_up(grid.ravel().tolist(), to_play)
+
+    def step(self, state: State, action: ArrayLike) -> State:
+        """Plays one move.
+
+        Args:
+            state: of one board. A finished game absorbs any action.
+            action: int[]: `row * size + column`, or `size**2` to pass. An illegal one loses the game for the mover.
+
+        Returns:
+            The next state.
+        """
+        return moves.step(self.rules, state, action)
+
+    def legal(self, state: State) -> jax.Array:
+        """bool[size**2 + 1]: the actions open in `state`. Once the game is over, only the pass."""
+        return moves.legal(state)
+
+    def stones(self, state: State) -> jax.Array:
+        """int8[size, size]: the colour on each point of `state`, or 0."""
+        return state.stones.reshape(*state.stones.shape[:-1], self.rules.size, self.rules.size)
+
+    def observe(self, state: State) -> jax.Array:
+        """bool[size, size, len(plane_names)]: what a network sees of `state`, from the mover's side."""
+        return _PLANE_SETS[self.planes].observe(state)
+
+    def to_play(self, state: State) -> jax.Array:
+        """int8[]: the colour that moves next in `state`."""
+        return state.to_play
+
+    def is_over(self, state: State) -> jax.Array:
+        """bool[]: whether two passes, the move limit or an illegal action has ended the game of `state`."""
+        return state.is_over
+
+    def score(self, state: State) -> jax.Array:
+        """float32[]: Black minus White in any `state`, komi included, with every stone alive."""
+        return self.breakdown(state).total
+
+    def breakdown(self, state: State) -> scoring.Score:
+        """The score of `state` with its parts, each [2] as (Black, White), and `ownership`, int8[size, size]."""
+        return scoring.score(self.rules, state.stones)
+
+    def outcome(self, state: State) -> jax.Array:
+        """float32[]: +1 if Black has won in `state`, -1 if White has, and 0 if it is drawn or unfinished."""
+        return scoring.outcome(self.rules, state)

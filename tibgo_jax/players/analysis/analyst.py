@@ -1,0 +1,64 @@
+"""A searching player that is asked about positions."""
+
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from tibgo_jax.base.hardware.devices import board_mesh
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules, without_start
+from tibgo_jax.game.state import NO_MOVE, State, stack
+from tibgo_jax.players.analysis.config import check_fits
+from tibgo_jax.players.analysis.insight import Insight, read_count, read_search
+from tibgo_jax.players.player import SearchPlayer
+from tibgo_jax.players.specs import SearchSpec, check_plays
+from tibgo_jax.records import counting, judge
+
+
+class Analyst:
+    def __init__(self, spec: SearchSpec, rules: Rules, seed: int = 0) -> None:
+        check_plays(spec, rules)
+        self.simulations = spec.search.simulations
+        self._rules = without_start(rules)
+        self._random = np.random.default_rng(seed)
+        self._player = SearchPlayer.load(spec, Game(self._rules), board_mesh(1))
+
+    def look(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
+        """With the search cut short at `simulations`, which needs no new compilation."""
+        return self.look_at_all([state], simulations, is_judged=is_judged)[0]
+
+    def look_at_all(
+        self, states: Sequence[State], simulations: int | None = None, *, is_judged: bool = False
+    ) -> list[Insight]:
+        """As one batch. `is_judged` says that dead stones will be taken off at the end."""
+        boards = check_fits(len(states), self.simulations, self._rules.points)
+        searched = [self._for_search(state) for state in states] if is_judged else states
+        batch = stack([*searched, *[searched[-1]] * (boards - len(states))])
+        key = jax.random.key(int(self._random.integers(2**31)))
+        found = self._player.analyze(key, batch, max(1, self.simulations if simulations is None else simulations))
+        return [
+            read_count(state, counting.count_board(self._rules, state, self._dead(state) if is_judged else None))
+            if state.is_over
+            else read_search(state, jax.tree.map(lambda field, row=row: field[row], found))
+            for row, state in enumerate(states)
+        ]
+
+    def _for_search(self, state: State) -> State:
+        """A search would count the board as it stands after a second pass, so over dead stones it sees no first."""
+        recent = np.asarray(state.recent_moves)
+        if recent[0] != self._rules.points or not self._dead(state).any():
+            return state
+        return state.replace(recent_moves=np.where(np.arange(len(recent)) == 0, NO_MOVE, recent).astype(recent.dtype))
+
+    def _dead(self, state: State) -> np.ndarray:
+        return judge.dead_stones(self._rules, state, has_ended=True)
+
+
+def caution(spec: SearchSpec, rules: Rules) -> str:
+    """A warning where the player's model learned another game than this."""
+    player = spec.guide or spec
+    model = player.model_for(rules.size) or player.classic
+    if model is None or without_start(model.rules) == without_start(rules):
+        return ""
+    return f"The model learned {model.rules}, so its judgement of this game is rough."

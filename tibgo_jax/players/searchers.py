@@ -1,0 +1,141 @@
+"""A search with its weights: over a network, over playouts, or minimax."""
+
+import dataclasses
+import functools
+from collections.abc import Hashable
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+from jax.sharding import Mesh
+
+from tibgo_jax.base.hardware.config import HardwareConfig
+from tibgo_jax.base.hardware.devices import platform_of
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.state import State
+from tibgo_jax.networks.loading import check_arrays, checked_weights, network_for
+from tibgo_jax.networks.network import Arrays, Network, Weights
+from tibgo_jax.players.options import Knowledge
+from tibgo_jax.players.specs import SearchSpec
+from tibgo_jax.runs.models import ClassicModel, Model
+from tibgo_jax.search import evaluators, ladders, minimax, nnue, patterns, playouts
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.search.evaluators import Evaluation, Evaluator
+from tibgo_jax.search.finishing import play_on_over_dead_stones
+from tibgo_jax.search.policies import SearchResult, search
+
+NEW_CLASSIC = {"patterns": patterns.init, "minimax": nnue.init}
+_PLAYOUTS_FOR_A_RATE = 32
+_LADDER_BIAS = 3.0  # in logits
+_AMAF_BIAS = 8.0  # for a whole win more than usual
+
+
+class Searcher(Hashable, Protocol):
+    """The static half of a searching player. It is hashable, so players that differ only in weights compile once."""
+
+    @property
+    def config(self) -> SearchConfig: ...
+
+    def __call__(
+        self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None
+    ) -> SearchResult: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkSearcher:
+    game: Game  # with the network's planes
+    network: Network
+    config: SearchConfig
+
+    @classmethod
+    def load(cls, model: Model, rules: Rules, config: SearchConfig, mesh: Mesh) -> tuple["NetworkSearcher", Weights]:
+        network = network_for(model.network, rules, HardwareConfig(), platform_of(mesh))
+        weights = checked_weights(network, model.params, model.batch_stats)
+        return cls(Game(rules, model.network.planes), network, config), weights
+
+    def evaluator(self, weights: Weights) -> evaluators.Evaluator:
+        return evaluators.network_evaluator(self.game, functools.partial(self.network.predict, weights))
+
+    def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
+        found = search(self.game, self.evaluator(weights), key, states, self.config, budget=budget)
+        return found.replace(action=play_on_over_dead_stones(states, found))
+
+
+def load(spec: SearchSpec, game: Game, mesh: Mesh) -> tuple[Searcher, Any]:
+    """The searcher, and the weights to call it with."""
+    params = checked_classic(spec.classic) if spec.classic else None
+    model = (spec.guide or spec).model_for(game.rules.size)
+    network, weights = NetworkSearcher.load(model, game.rules, spec.search, mesh) if model else (None, None)
+    if spec.knowledge is None:
+        assert network
+        return network, weights
+    if spec.knowledge.policy is None:
+        return _MinimaxSearcher(game, spec.search), params
+    return _PlayoutSearcher(game, spec.search, spec.knowledge, network, bool(spec.guide)), (params, weights)
+
+
+def checked_classic(model: ClassicModel) -> Arrays:
+    check_arrays(NEW_CLASSIC[model.kind](0), model.params)
+    return jax.tree.map(jnp.asarray, model.params)
+
+
+@dataclasses.dataclass(frozen=True)
+class _MinimaxSearcher:
+    game: Game
+    config: SearchConfig
+
+    def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
+        child_values = functools.partial(nnue.child_values, self.game, weights)
+        found = jax.vmap(lambda state: minimax.search(self.game, child_values, state, self.config, budget))(states)
+        # Its values are margins, and whoever reads a search expects results.
+        as_result = functools.partial(nnue.expected_result, size=self.game.rules.size)
+        root = found.root.replace(value=as_result(found.root.value))
+        return found.replace(value=as_result(found.value), action_values=as_result(found.action_values), root=root)
+
+
+@dataclasses.dataclass(frozen=True)
+class _PlayoutSearcher:
+    game: Game
+    config: SearchConfig
+    knowledge: Knowledge
+    network: NetworkSearcher | None
+    is_guided: bool  # the network biases the root; otherwise it shares in the value of every leaf
+
+    def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
+        params, network_weights = weights
+        root_key, key = jax.random.split(key)
+        policy = self._policy(params)
+        bias = jnp.zeros(states.stones.shape)
+        if self.knowledge.ladders:
+            bias += _LADDER_BIAS * jax.vmap(functools.partial(ladders.read_ladders, self.game))(states)
+        if self.knowledge.amaf:
+            bias += _AMAF_BIAS * playouts.all_moves_as_first(self.game, policy, root_key, states, self.knowledge.amaf)
+        bias = jnp.pad(bias, ((0, 0), (0, 1)))
+
+        searches = self.config.simulations > 0
+        # Without a search only an analysis reads the value, and one playout's result is no win rate.
+        count = 1 if searches else _PLAYOUTS_FOR_A_RATE
+        evaluate = playouts.playout_evaluator(self.game, policy, answers_passes=searches, playouts=count)
+        if self.network and self.is_guided:
+            advice = self.network.evaluator(network_weights)(root_key, states).logits
+            bias += advice - jnp.max(advice, -1, keepdims=True, where=jax.vmap(self.game.legal)(states), initial=-1e9)
+        elif self.network:
+            evaluate = mixed(self.network.evaluator(network_weights), evaluate, self.knowledge.playout_share)
+        found = search(self.game, evaluate, key, states, self.config, budget=budget, root_bias=bias)
+        return found.replace(action=play_on_over_dead_stones(states, found))
+
+    def _policy(self, params: Arrays) -> playouts.Policy:
+        if self.knowledge.policy == "patterns":
+            return playouts.pattern_policy(params)
+        return playouts.rule_policy() if self.knowledge.policy == "rules" else playouts.random_policy()
+
+
+def mixed(network: Evaluator, playout: Evaluator, share: float) -> Evaluator:
+    """The network's opinion, but with (1 - share) × its value + share × a playout's result."""
+
+    def evaluate(key: jax.Array, states: State) -> Evaluation:
+        opinion = network(key, states)
+        return opinion.replace(value=(1 - share) * opinion.value + share * playout(key, states).value)
+
+    return evaluate

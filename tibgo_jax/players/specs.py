@@ -1,0 +1,207 @@
+"""Player names such as `runs/demo@12,sims=64`, checked before anything compiles. No JAX."""
+
+import dataclasses
+import os
+import re
+import shlex
+import shutil
+from typing import TypeVar
+
+from tibgo_jax.base.errors import NoModelError, UserError
+from tibgo_jax.base.settings import Settings
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.players.options import (
+    EngineOptions,
+    GnuGoOptions,
+    Knowledge,
+    MinimaxOptions,
+    ModelOptions,
+    PatternOptions,
+    RolloutOptions,
+)
+from tibgo_jax.runs import pretrained
+from tibgo_jax.runs.folder import find_model
+from tibgo_jax.runs.models import CLASSIC_KINDS, ClassicModel, Model, read_any_model, read_model
+from tibgo_jax.search.config import SearchConfig
+
+BUILT_IN = ("random", "rollouts", *CLASSIC_KINDS, pretrained.NAME, "gnugo")
+# Only a guide's value may be a path: any other with a slash is the rest of the player's own.
+_OPTION = re.compile(r"\s*(guide|[A-Za-z_]+(?=[^/\\]*$))\s*=\s*([^=]*?)\s*")
+Options = TypeVar("Options", bound=Settings)
+
+
+@dataclasses.dataclass(frozen=True)
+class RandomSpec:
+    name: str
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchSpec:
+    name: str
+    search: SearchConfig
+    model: Model | None = None  # the network that values leaves
+    classic: ClassicModel | None = None
+    is_shipped: bool = False  # then it leaves the rules to others, and its model follows the board's size
+    knowledge: Knowledge | None = None  # playouts, patterns and ladders
+    guide: "SearchSpec | None" = None  # whose policy biases the root
+
+    @property
+    def trained(self) -> Model | ClassicModel | None:
+        return self.model or self.classic
+
+    def model_for(self, size: int) -> Model | None:
+        if self.model and self.is_shipped and self.model.rules.size != size:
+            return read_model(pretrained.path_for(size))
+        return self.model
+
+
+@dataclasses.dataclass(frozen=True)
+class EngineSpec:
+    name: str
+    command: tuple[str, ...]
+    timeout: float
+    processes: int
+    seed_flag: str | None = None
+
+
+PlayerSpec = RandomSpec | SearchSpec | EngineSpec
+
+
+def parse_player(name: str) -> PlayerSpec:
+    source, options = split_options(name)
+    if source.startswith("gtp:"):
+        engine = _checked(EngineOptions, name, options)
+        return EngineSpec(name, _command(source.removeprefix("gtp:")), engine.timeout, engine.processes)
+    if source == "random":
+        if options:
+            raise UserError(f"player '{name}': random takes no options")
+        return RandomSpec(name)
+    if source == "rollouts":
+        return _playout_spec(name, _checked(RolloutOptions, name, options), None, is_shipped=True)
+    if source == "gnugo":
+        gnugo = _checked(GnuGoOptions, name, options)
+        # It cannot see the bonuses, so it is not allowed to judge a game lost.
+        flags = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--never-resign")
+        command = find_gnugo(), *flags, "--level", str(gnugo.level)
+        return EngineSpec(name, command, gnugo.timeout, gnugo.processes, "--seed")
+    try:
+        trained = read_any_model(find_model(source))
+        is_shipped = source in BUILT_IN
+    except NoModelError as error:
+        raise UserError(f"{error}{_hint(source)}") from None
+    if isinstance(trained, Model):
+        mixed = _checked(ModelOptions, name, options)
+        return SearchSpec(name, mixed.config, trained, _patterns_for(mixed.knowledge), is_shipped, mixed.knowledge)
+    if trained.kind == "patterns":
+        return _playout_spec(name, _checked(PatternOptions, name, options), trained, is_shipped)
+    minimax = _checked(MinimaxOptions, name, options)
+    return SearchSpec(name, minimax.config, None, trained, is_shipped, Knowledge(policy=None))
+
+
+def parse_own_player(name: str, task: str) -> RandomSpec | SearchSpec:
+    spec = parse_player(name)
+    if isinstance(spec, EngineSpec):
+        raise UserError(f"{name} is an outside engine, which plays only in matches: it cannot {task}")
+    return spec
+
+
+def parse_searcher(name: str) -> SearchSpec:
+    spec = parse_own_player(name, "analyze")
+    if isinstance(spec, RandomSpec):
+        raise UserError("the random player has no analysis")
+    return spec
+
+
+def check_search_options(options: str) -> ModelOptions:
+    """Options as they follow a model's name, such as `sims=16,search=puct`."""
+    source, found = split_options(f"RUN,{options}" if options else "RUN")
+    if source != "RUN":
+        raise UserError(f"a player's options are written name=value, as in sims=64, not {options!r}")
+    return _checked(ModelOptions, options, found)
+
+
+def name_of(source: str | os.PathLike[str]) -> str:
+    """Text is a player's name already. A path is always a path, even one that reads as another player or a flag."""
+    name = os.fspath(source)
+    is_ambiguous = name in BUILT_IN or name.startswith(("-", "gtp:"))
+    return f"./{name}" if is_ambiguous and not isinstance(source, str) else name
+
+
+def split_options(name: str) -> tuple[str, dict[str, str]]:
+    """Options come off the end, so that a path or a command may itself hold commas."""
+    source = name
+    options = dict[str, str]()
+    while not os.path.exists(source):
+        rest, comma, last = source.rpartition(",")
+        option = _OPTION.fullmatch(last) if comma and len(last) < 1000 else None
+        if not option or (source.startswith("gtp:") and option[1] not in EngineOptions.model_fields):
+            break
+        if option[1] in options:
+            raise UserError(f"player '{name}': {option[1]} is given twice")
+        source = rest
+        options[option[1]] = option[2]
+    if not source or "\0" in source:
+        raise UserError(f"{name!r} names no player")
+    return source, options
+
+
+def check_plays(spec: PlayerSpec, rules: Rules) -> None:
+    if not isinstance(spec, SearchSpec):
+        return
+    if spec.guide:
+        check_plays(spec.guide, rules)
+    if (model := spec.model) and model.network.heads == "paper" and model.rules.size != rules.size:
+        raise UserError(
+            f"{spec.name} has `paper` heads for size {model.rules.size}, so it cannot play on size {rules.size}"
+        )
+
+
+def find_gnugo() -> str:
+    # Debian puts it with the games, which are not on root's PATH.
+    found = shutil.which("gnugo") or shutil.which("gnugo", path="/usr/games:/usr/local/games")
+    if not found:
+        raise UserError("GNU Go is not installed (on Debian or Ubuntu: apt-get install gnugo)")
+    return found
+
+
+def _playout_spec(name: str, options: RolloutOptions, classic: ClassicModel | None, is_shipped: bool) -> SearchSpec:
+    guide = None
+    if options.guide is not None:
+        try:
+            model = read_model(find_model(options.guide))
+        except UserError as error:
+            raise UserError(f"player '{name}': guide: {error}") from None
+        guide = SearchSpec(options.guide, SearchConfig(simulations=0), model, is_shipped=options.guide in BUILT_IN)
+    knowledge = options.knowledge
+    return SearchSpec(name, options.config, None, classic or _patterns_for(knowledge), is_shipped, knowledge, guide)
+
+
+def _patterns_for(knowledge: Knowledge | None) -> ClassicModel | None:
+    """The shipped patterns, where the playouts follow them."""
+    classic = read_any_model(find_model("patterns")) if knowledge and knowledge.policy == "patterns" else None
+    return classic if isinstance(classic, ClassicModel) else None
+
+
+def _checked(kind: type[Options], name: str, options: dict[str, str]) -> Options:
+    try:
+        return kind.parse(options)
+    except UserError as error:
+        raise UserError(f"player '{name}': {error}") from None
+
+
+def _command(text: str) -> tuple[str, ...]:
+    """The words of a command. No shell ever sees them."""
+    try:
+        words = [text] if shutil.which(text) else shlex.split(text)
+    except ValueError as error:
+        raise UserError(f"cannot read the command {text!r}: {str(error).lower()}") from None
+    program = os.path.expanduser(words[0]) if words else ""
+    if not shutil.which(program):
+        raise UserError(f"gtp:{text}: no program named '{program}'")
+    return (program, *words[1:])
+
+
+def _hint(source: str) -> str:
+    if "," in source:
+        return "; options are written name=value, as in RUN,sims=64"
+    return "" if os.sep in source else f"; the built-in players are {', '.join(BUILT_IN)} and gtp:COMMAND"

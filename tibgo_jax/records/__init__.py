@@ -1,0 +1,1 @@
+"""Records of games: SGF, and the count at their end."""

@@ -1,0 +1,124 @@
+"""The record of a game, and any position in it."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import Literal, Self
+
+import numpy as np
+
+from tibgo_jax.base.coordinates import COLOUR_NAMES, to_vertex
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.drawing.cards import game_card
+from tibgo_jax.game import moves, referee
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.state import State
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Move:
+    colour: int
+    action: int
+
+
+@dataclasses.dataclass(frozen=True)
+class SetUp:
+    """Stones added or removed by hand, and perhaps a change of turn."""
+
+    stones: tuple[tuple[int, int], ...]  # (point, colour), with 0 for emptied
+    to_play: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Counting:
+    """How people count a game: they agree on the dead stones, and take them off first."""
+
+    method: Literal["area", "territory"] = "area"
+    handicap_points: int = 0  # that White gets beside the komi, under some rules of area scoring
+    marks: tuple[tuple[int, int], ...] | None = None  # (point, owner), where the territories were agreed
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """A game that begins from its rules' starting stones and first player."""
+
+    rules: Rules
+    events: tuple[Move | SetUp, ...] = ()
+    black: str = ""
+    white: str = ""
+    result: str = ""  # as the record states it, such as "B+3" or "W+R"
+    counting: Counting | None = None  # None: by area, as the board stands
+
+    @property
+    def moves(self) -> list[Move]:
+        return [event for event in self.events if isinstance(event, Move)]
+
+    def state(self, moves: int | None = None) -> State:
+        """Replays the game.
+
+        Args:
+            moves: how many to play; by default all.
+
+        Returns:
+            The position after them. Only the last can be over.
+        """
+        total = len(self.moves)
+        wanted = total if moves is None else checked_position(moves, total)
+        return next(state for played, state in enumerate(self.states()) if played == wanted)
+
+    def states(self) -> Iterator[State]:
+        """The position before each move, with its mover to play, and then the last."""
+        for state, event in zip(self.positions(), [*self.events, None], strict=True):
+            if not isinstance(event, SetUp):
+                yield state if event is None else referee.turn_of(state, event.colour)
+
+    def positions(self) -> Iterator[State]:
+        """The start, and the position after each event."""
+        state = moves.set_up(self.rules.starting_stones, self.rules.first_colour)
+        number = 0
+        yield state
+        for event in self.events:
+            number += isinstance(event, Move)
+            try:
+                state = self._apply(state, event)
+            except UserError as error:
+                where = "move" if isinstance(event, Move) else "set-up after move"
+                raise type(error)(f"{where} {number}: {error}") from None
+            yield state
+
+    def with_events(self, events: Iterable[Move | SetUp]) -> Self:
+        """The result and the marks were those of another end, so they go."""
+        counting = self.counting and dataclasses.replace(self.counting, marks=None)
+        return dataclasses.replace(self, events=tuple(events), result="", counting=counting)
+
+    def cut(self, moves: int) -> Self:
+        """The game up to the position after that many moves, if it has more."""
+        later = [at for at, event in enumerate(self.events) if isinstance(event, Move)][moves:]
+        if not later:
+            return self
+        following = self.events[later[0]]
+        assert isinstance(following, Move)
+        return self.with_events([*self.events[: later[0]], SetUp((), following.colour)])
+
+    def card(self, width: int = 360) -> str:
+        """The game as HTML, with a slider."""
+        names = [f"{COLOUR_NAMES[move.colour]} {to_vertex(move.action, self.rules.size)}" for move in self.moves]
+        notes = f"Black: {self.black or '?'}", f"White: {self.white or '?'}", f"Result: {self.result or 'none'}"
+        return game_card(list(self.states()), names, notes, width)
+
+    def _repr_html_(self) -> str:
+        return self.card()
+
+    def _apply(self, state: State, event: Move | SetUp) -> State:
+        if isinstance(event, Move):
+            return referee.play(self.rules, state, event.colour, event.action)
+        to_play = event.to_play or int(state.to_play)
+        if not event.stones:
+            return referee.turn_of(state, to_play)
+        stones = dict(enumerate(np.asarray(state.stones).tolist())) | dict(event.stones)
+        return moves.set_up(list(stones.values()), to_play).replace(move_count=state.move_count)
+
+
+def checked_position(at: int, total: int) -> int:
+    if not 0 <= at <= total:
+        raise UserError(f"the game has {total} moves, so there is no position after {at}")
+    return at

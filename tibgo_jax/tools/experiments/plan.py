@@ -1,0 +1,133 @@
+"""The runs and matches that an experiment comes to, checked before any begins. No JAX."""
+
+import dataclasses
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.config import Config, differences
+from tibgo_jax.config_files import find_config, load_config
+from tibgo_jax.players.specs import check_search_options
+from tibgo_jax.tools.experiments.config import Changes, Experiment, Figure, Pairing, Side
+from tibgo_jax.tools.runner import fingerprint
+
+_NOT_LEARNED = ("minutes", "checkpoints.", "match.", "hardware.accelerator", "hardware.devices", "hardware.kernels")
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    config: Config
+    source: "Run | None" = None  # whose last weights it starts from
+
+    @property
+    def name(self) -> str:
+        """It follows from what the run learns, so that experiments find the runs that they share."""
+        config = self.config
+        digest = fingerprint([self.changes_from(Config()), self.source and self.source.name])
+        return f"{config.network.name}-{config.rules.size}x{config.rules.size}-seed{config.seed}-{digest}"
+
+    def changes_from(self, other: Config) -> Changes:
+        idle = _NOT_LEARNED if self.config.search.score_share else (*_NOT_LEARNED, "selfplay.lead_in_value")
+        return {key: own for key, _, own in differences(other, self.config) if not key.startswith(idle)}
+
+    @property
+    def iterations(self) -> int:
+        assert self.config.iterations
+        return self.config.iterations
+
+    @property
+    def lineage(self) -> list["Run"]:
+        """The runs to train, in order."""
+        return [self.source, self] if self.source else [self]
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    """One match: a pairing at a point of the grid, for one seed."""
+
+    point: str
+    name: str
+    equal: str
+    seed: int
+    runs: tuple[Run, Run]
+    shares: tuple[float, float]
+    paper: Figure | None
+    games: int
+    player: str
+
+    @property
+    def key(self) -> str:
+        names = [run.name for run in self.runs]
+        return fingerprint([names, self.shares, self.equal, self.seed, self.games, self.player])
+
+
+def trials_of(experiment: Experiment, beside: Path) -> list[Trial]:
+    """A whole table for one seed comes before the next seed's. `beside` is the folder of the experiment's file."""
+    check_search_options(experiment.player)
+    trials = []
+    for seed, point, pairing in itertools.product(
+        dict.fromkeys(experiment.seeds), _points(experiment), experiment.matches
+    ):
+        label = ", ".join(map(_label, point.values()))
+        sides = (pairing.first, pairing.second)
+        try:
+            first, second = (_run(experiment, beside, point, side, seed) for side in sides)
+        except UserError as error:
+            raise UserError(f"the match '{pairing.name}'{f' at {label}' if label else ''}: {error}") from None
+        if first.config.rules != second.config.rules:
+            raise UserError(f"the match '{pairing.name}' is between runs under different rules")
+        shares = (pairing.first.share, pairing.second.share)
+        paper = _paper(pairing, label)
+        trials += [
+            Trial(label, pairing.name, equal, seed, (first, second), shares, paper, experiment.games, experiment.player)
+            for equal in dict.fromkeys(experiment.equal)
+        ]
+    return trials
+
+
+def runs_of(trials: Sequence[Trial]) -> list[Run]:
+    return list({each.name: each for trial in trials for run in trial.runs for each in run.lineage}.values())
+
+
+def _points(experiment: Experiment) -> Iterator[Changes]:
+    return (dict(zip(experiment.grid, values, strict=True)) for values in itertools.product(*experiment.grid.values()))
+
+
+def _run(experiment: Experiment, beside: Path, point: Changes, side: Side, seed: int) -> Run:
+    def config(*layers: Changes) -> Config:
+        changes = [{"seed": seed}, experiment.set, point, *layers, {"minutes": None, "total_minutes": None}]
+        overrides = [f"{key}={json.dumps(value, default=str)}" for layer in changes for key, value in layer.items()]
+        # Sizes that followed a timing would differ between the runs that are to be compared.
+        found = load_config(find_config(experiment.config, beside).absolute(), overrides).filled()
+        if found.seed != seed:
+            raise UserError("a run's seed comes from `seeds`, and cannot be set")
+        if found.iterations is None:
+            raise UserError("runs are compared at equal work, so `iterations` must be set")
+        # Every model is kept, since a match may ask for the one at any number of updates or games.
+        return found.replace(checkpoints=found.checkpoints.replace(every_seconds=0, keep_models=found.iterations + 1))
+
+    run = Run(config(side.set), None if side.init_from is None else Run(config(side.set, side.init_from)))
+    if run.source and run.source.config.network != run.config.network:
+        raise UserError("init_from may not change the network")
+    return run
+
+
+def _label(value: Any) -> str:
+    """The same for every spelling of a number."""
+    try:
+        return str(value).lower() if isinstance(value, bool) else f"{float(value):.10g}"
+    except (TypeError, ValueError, OverflowError):
+        return str(value)
+
+
+def _labels(key: Figure) -> str:
+    return ", ".join(_label(value.strip()) for value in str(key).split(","))
+
+
+def _paper(pairing: Pairing, point: str) -> Figure | None:
+    if not isinstance(pairing.paper, dict):
+        return pairing.paper
+    return next((figure for key, figure in pairing.paper.items() if _labels(key) == point), None)

@@ -1,0 +1,1 @@
+"""`tibgo report`: runs, rated and drawn on one page."""

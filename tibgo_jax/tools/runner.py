@@ -1,0 +1,75 @@
+"""Runs and matches in one folder, each done once: the same calls again go on where they stopped. No JAX until then."""
+
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.files import check_format, write_atomically, writing
+from tibgo_jax.base.stopping import StopReason
+from tibgo_jax.config import Config
+from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.training.selfplay.launch import plan
+from tibgo_jax.ui.running import run_launch, run_lineup
+
+FORMAT_VERSION = 1
+Outcome = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Runner:
+    path: Path
+
+    def folder(self, name: str) -> RunFolder:
+        return RunFolder(self.path / "runs" / name)
+
+    def train(
+        self, name: str, config: Config, init_from: str | None = None, is_done: Callable[[], bool] = lambda: False
+    ) -> StopReason:
+        """Starts or resumes the run of that name, until its config's limits or `is_done`."""
+        import jax
+
+        try:
+            return run_launch(plan(config, self.folder(name).path, init_from), advises=False, is_done=is_done)
+        finally:
+            jax.clear_caches()  # or every run's program would stay in memory
+
+    def match(self, first: str, second: str, options: MatchOptions) -> Outcome:
+        """The first player's scores in each pair of games, and in each that is distinct; as Black first."""
+        key = fingerprint([first, second, options.model_dump()])
+        if (outcome := self.outcome(key)) is None:
+            from tibgo_jax.arena import results
+
+            tournament = run_lineup(line_up([first, second]), options, quiet=True)
+            pairs = tournament.matches[0].pairs
+            outcome = {"pairs": results.scores(pairs), "distinct": results.scores(results.distinct(pairs))}
+            self.keep(key, outcome)
+        return outcome
+
+    def outcome(self, key: str) -> Outcome | None:
+        if not os.path.exists(path := self._file(key)):
+            return None
+        try:
+            outcome = dict(json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise UserError(f"{path} is damaged: delete it, and that result is made again") from None
+        check_format(path, outcome.get("format_version"), FORMAT_VERSION)
+        return outcome
+
+    def keep(self, key: str, outcome: Outcome) -> None:
+        with writing(path := self._file(key)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **outcome}).encode())
+
+    def _file(self, key: str) -> Path:
+        return self.path / "outcomes" / f"{key}.json"
+
+
+def fingerprint(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=dict).encode()).hexdigest()[:10]

@@ -1,0 +1,128 @@
+"""Self-play: every board plays on, and starts afresh when its game ends."""
+
+import dataclasses
+import functools
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import lax
+
+from tibgo_jax.config import SelfPlayConfig
+from tibgo_jax.game import knowledge, moves
+from tibgo_jax.game.core import Game
+from tibgo_jax.game.state import State, select
+from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.search.evaluators import Evaluator, choose_uniformly
+from tibgo_jax.search.policies import SearchResult, search
+from tibgo_jax.search.reading import mean_result
+from tibgo_jax.training.selfplay import adjudication
+from tibgo_jax.training.selfplay import replay as replays
+from tibgo_jax.training.selfplay.replay import Replay
+
+
+class Tally(struct.PyTreeNode):
+    """Counts over some stretch of self-play, each int32[]."""
+
+    positions: jax.Array
+    passes: jax.Array
+    games: jax.Array
+    game_moves: jax.Array  # the finished games' lengths, summed
+    black_wins: jax.Array
+    white_wins: jax.Array
+    checked_adjudications: jax.Array  # games that seemed settled and were played out
+    wrong_adjudications: jax.Array
+
+    @classmethod
+    def zero(cls) -> "Tally":
+        return cls(*(jnp.int32(0) for _ in dataclasses.fields(cls)))
+
+
+class SelfPlay(struct.PyTreeNode):
+    states: State  # [B]: the games in progress
+    replay: Replay
+    tally: Tally
+
+
+def guarded_moves(config: SelfPlayConfig, state: State) -> jax.Array:
+    """The legal moves, less those that trap a young network: filling its eyes and passing too soon."""
+    points = moves.legal(state)[:-1]
+    if config.keep_eyes:
+        points &= ~moves.safe_eyes(state)
+    may_pass = state.move_count >= config.earliest_pass * len(points)
+    if config.settle_borders:
+        # Or it learns to pass with dead stones on the board, and those count as alive.
+        may_pass &= ~knowledge.borders(state)[0].any()
+    # No guard forces a self-atari, which would throw a seki away.
+    return jnp.append(points, may_pass | ~jnp.any(points & ~knowledge.read_tactics(state).is_self_atari))
+
+
+def play(
+    game: Game,
+    evaluate: Evaluator,
+    key: jax.Array,
+    start: SelfPlay,
+    *,
+    config: SelfPlayConfig,
+    search_config: SearchConfig,
+) -> SelfPlay:
+    """Plays `config.moves` moves on every board, and stores them.
+
+    Args:
+        game: with the network's planes.
+        evaluate: the network, for the search.
+        key: for all the moves.
+        start: the games in progress, [B], with their replay buffer and tally.
+        config: the guards, and when a game is adjudicated.
+        search_config: for each move.
+
+    Returns:
+        The same after those moves. A board whose game ended has begun another.
+    """
+    fresh = game.init()
+    allowed = functools.partial(guarded_moves, config)
+
+    def move(now: SelfPlay, key: jax.Array) -> tuple[SelfPlay, None]:
+        search_key, opening_key = jax.random.split(key)
+        found = search(game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed)
+        action = _vary_opening(opening_key, now.states, found.action, config)
+        after = jax.vmap(game.step)(now.states, action)
+        end = adjudication.adjudicate(game.rules, after, found.root.ownership, now.replay, config)
+        counts = Tally(
+            positions=jnp.ones_like(end.has_ended),
+            passes=action == game.rules.points,
+            games=end.has_ended,
+            game_moves=end.has_ended * after.move_count,
+            black_wins=end.has_ended & (end.score.total > 0),
+            white_wins=end.has_ended & (end.score.total < 0),
+            checked_adjudications=end.is_checked,
+            wrong_adjudications=end.is_wrong,
+        )
+        value = _value_of_choice(now.states, found, config)
+        replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score)
+        return SelfPlay(
+            states=jax.vmap(select, (0, None, 0))(end.has_ended, fresh, after),
+            replay=replay.replace(adjudicated=end.adjudicated),
+            tally=jax.tree.map(lambda total, count: total + count.sum(), now.tally, counts),
+        ), None
+
+    return lax.scan(move, start, jax.random.split(key, config.moves))[0]
+
+
+def _value_of_choice(states: State, found: SearchResult, config: SelfPlayConfig) -> jax.Array:
+    """float32[B]: the mover's, for the value targets.
+
+    Targets feed on later values, so a lead's share in them compounds and draws early win rates towards a half.
+    """
+    if config.lead_in_value:
+        return jnp.take_along_axis(found.action_values, found.action[:, None], -1)[:, 0]
+    return jax.vmap(mean_result)(found.tree, found.action) * states.to_play
+
+
+def _vary_opening(key: jax.Array, states: State, actions: jax.Array, config: SelfPlayConfig) -> jax.Array:
+    if not config.opening_moves:
+        return actions
+    coin_key, move_key = jax.random.split(key)
+    is_random = (states.move_count < config.opening_moves) & jax.random.bernoulli(coin_key, shape=actions.shape)
+    options = jax.vmap(functools.partial(guarded_moves, config))(states)
+    return jnp.where(is_random, choose_uniformly(move_key, options), actions)

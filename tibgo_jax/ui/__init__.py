@@ -1,0 +1,1 @@
+"""What people see: tables, charts, the board and the GTP engine."""

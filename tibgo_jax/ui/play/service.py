@@ -1,0 +1,199 @@
+"""What the page can ask. It sends its game, as SGF, with every request: the server keeps none, so tabs share none."""
+
+import functools
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from tibgo_jax.base.coordinates import COLOUR_NAMES, MAX_SIZE, MIN_SIZE, to_colour, to_vertex, to_vertices
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.settings import Settings
+from tibgo_jax.drawing import svg, text
+from tibgo_jax.game import referee
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.players.analysis.analyst import caution
+from tibgo_jax.players.analysis.config import MOST_MOVES
+from tibgo_jax.players.analysis.insight import read_count
+from tibgo_jax.players.specs import check_plays
+from tibgo_jax.records import counting, sgf_text
+from tibgo_jax.records.game_tree import GameTree, OpenedGameTree
+from tibgo_jax.ui import boards
+from tibgo_jax.ui.play.analysts import Analysts
+from tibgo_jax.ui.play.opponent import Opponent, choose
+
+_MOST_NODES = 2 * MOST_MOVES  # of one line, with those that hold set-ups or comments
+Answer = dict[str, Any]
+
+
+class NewGame(Settings):
+    size: int
+    colour: Literal["black", "white"]  # the person's
+
+
+class Line(Settings):
+    """As `OpenedGameTree.along` takes it."""
+
+    ranks: tuple[Annotated[int, Field(ge=0)], ...] = ()
+    own_from: int | None = None
+
+
+class Position(Settings):
+    sgf: str
+    line: Line | None = None  # in an opened record
+    at: int = Field(ge=0)  # moves played
+
+
+class Play(Position):
+    action: int
+
+
+class Turn(Position):
+    colour: Literal["black", "white"]
+
+
+class Question(Position):
+    simulations: int = Field(ge=0)
+
+
+class Service:
+    def __init__(self, opponent: Opponent, rules: Rules, colour: str | None = None, seed: int | None = None) -> None:
+        self._opponent = opponent
+        self._rules = rules
+        self._colour = colour or rules.first_player
+        self._random = np.random.default_rng(seed)
+        self.analysts = Analysts(opponent.spec, int(self._random.integers(2**31)))
+        self._caution = functools.lru_cache(maxsize=16)(functools.partial(caution, opponent.spec))
+
+    def about(self, body: Any) -> Answer:
+        most = self._opponent.simulations
+        strengths = {0: "Gentle"} | ({most // 8: "Fair"} if most >= 16 else {}) | ({most: "Strong"} if most else {})
+        return {
+            "size": self._rules.size,
+            "colour": self._colour,
+            "sizes": [size for size in range(MIN_SIZE, MAX_SIZE + 1) if self._is_offered(size)],
+            "strengths": [{"simulations": count, "name": name} for count, name in strengths.items()],
+            "simulations": self._opponent.spec.search.simulations,
+        }
+
+    def new(self, body: Any) -> Answer:
+        request = NewGame.parse(body)
+        return self._view(self._opponent.new_game(self._resized(request.size), to_colour(request.colour)))
+
+    def open(self, upload: bytes, number: int) -> Answer:
+        """With the rest of the file's text, which the page saves round the game."""
+        collection = sgf_text.Collection.split(sgf_text.decode(upload))
+        games = len(collection.games)
+        try:
+            view = self._view(_tree(collection.game(number, MOST_MOVES), Line()))
+        except UserError as error:
+            if games == 1 or not 1 <= number <= games:
+                raise
+            return {"error": f"game {number}: {error}", "games": games}  # the others can still be chosen
+        return view | {"games": games, "around": collection.around(number)}
+
+    def view(self, body: Any) -> Answer:
+        request = Position.parse(body)
+        return self._view(_tree(request.sgf, request.line), request.at)
+
+    def play(self, body: Any) -> Answer:
+        request = Play.parse(body)
+        return self._view(_tree(request.sgf, request.line).played(request.at, request.action), request.at + 1)
+
+    def undo(self, body: Any) -> Answer:
+        request = Position.parse(body)
+        return self._view(_tree(request.sgf, request.line).undone_to(request.at), request.at)
+
+    def resign(self, body: Any) -> Answer:
+        request = Turn.parse(body)
+        return self._view(_tree(request.sgf, request.line).resigned(to_colour(request.colour)))
+
+    def mark(self, body: Any) -> Answer:
+        request = Play.parse(body)
+        return self._view(_tree(request.sgf, request.line).toggled(request.action))
+
+    def resume(self, body: Any) -> Answer:
+        request = Turn.parse(body)
+        return self._view(_tree(request.sgf, request.line).resumed(to_colour(request.colour)))
+
+    def think(self, body: Any) -> Answer:
+        request = Question.parse(body)
+        most = self._opponent.spec.search.simulations
+        if request.simulations > most:
+            raise UserError(f"this player searches at most {most} simulations, not {request.simulations}")
+        tree = _tree(request.sgf, request.line)
+        state = tree.state(request.at)
+        size = tree.record.rules.size
+        if (analyst := self.analysts.get(counting.rules_by_area(tree.record))) is None:
+            return {"compiling": True}
+        if request.at == tree.moves and state.is_over and tree.count:
+            insight = read_count(state, tree.count)
+        else:
+            insight = analyst.look(state, request.simulations, is_judged=tree.record.counting is not None)
+        overlays = {
+            "policy": svg.policy_overlay(insight.policy, size),
+            "visits": svg.visits_overlay(insight.visits, size),
+        }
+        if insight.ownership is not None:
+            overlays["ownership"] = svg.ownership_overlay(insight.ownership, state)
+        answer: Answer = {"win_rate": insight.win_rate, "lead": insight.lead, "overlays": overlays}
+        for best in insight.candidates[:1]:
+            overlays["hint"] = svg.hint_overlay(best.action, size)
+            answer |= {
+                "line": to_vertices(best.line, size),
+                "action": choose(insight, request.simulations, self._random),
+            }
+        return answer | {"outlook": text.outlook(insight.win_rate, insight.lead), "simulations": request.simulations}
+
+    def _view(self, tree: GameTree, at: int | None = None) -> Answer:
+        """What the page shows of a position, by default the last."""
+        record = tree.record
+        at = tree.moves if at is None else at
+        state = tree.state(at)
+        count = tree.count if at == tree.moves else None
+        result = referee.result_text(count.lead) if count else record.result
+        overlay = svg.count_overlay(count.owners, count.dead, state) if count else ""
+        return {
+            "sgf": tree.text,
+            "line": tree.line if isinstance(tree, OpenedGameTree) else None,
+            "recorded_moves": tree.recorded_moves if isinstance(tree, OpenedGameTree) else 0,
+            "at": at,
+            "size": record.rules.size,
+            "rules": str(record.rules),
+            "caution": self._caution(record.rules),
+            "black": record.black,
+            "white": record.white,
+            "moves": [
+                {"colour": COLOUR_NAMES[move.colour].lower(), "vertex": to_vertex(move.action, record.rules.size)}
+                for move in record.moves
+            ],
+            "board": svg.board_svg(state, overlay),
+            "to_play": COLOUR_NAMES[int(state.to_play)].lower(),
+            "comment": tree.comment(at),
+            "ending": text.result_words(result) if tree.is_over and at == tree.moves else None,
+            "recorded_result": record.result if record.result != result else "",
+            "score": count and boards.score_rows(count),
+            "may_mark": bool(count and record.counting),
+        }
+
+    def _resized(self, size: int) -> Rules:
+        rules = self._rules.resized(size)
+        check_plays(self._opponent.spec, rules)
+        return rules
+
+    def _is_offered(self, size: int) -> bool:
+        """Only odd boards from 7 have starting stones."""
+        try:
+            return size == self._rules.size or (size % 2 == 1 and size >= 7 and bool(self._resized(size)))
+        except UserError:
+            return False
+
+
+@functools.lru_cache(maxsize=8)
+def _tree(game: str, line: Line | None) -> GameTree:
+    """Stepping through a game replays it once."""
+    sgf_text.checked_length(game, MOST_MOVES)
+    tree = GameTree.parse(game) if line is None else OpenedGameTree.along(game, line.ranks, line.own_from)
+    if len(tree.steps) > _MOST_NODES:
+        raise UserError(f"the game is over the limit of {_MOST_NODES:,} nodes")
+    return tree

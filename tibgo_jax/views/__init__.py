@@ -1,1 +1,0 @@
-"""Boards, tables and progress for people to read."""
