@@ -30,7 +30,7 @@ BENCH_SECONDS = 500
 # A rehearsal takes the accelerator's path through the code, at the least sizes.
 SMALL = [
     *("network.width=8", "search.simulations=2", "selfplay.boards=16", "selfplay.moves=8", "learner.batch_size=16"),
-    *("replay.warmup_per_board=1", "iterations=2", "match.games=2", "hardware.kernels=plain"),
+    *("replay.warmup_per_board=1", "iterations=2", "match.games=2", "hardware.kernels=fused"),
 ]
 Result = dict[str, Any]
 

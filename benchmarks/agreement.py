@@ -82,13 +82,13 @@ def network(boards: int, precisions: list[str]) -> Iterator[Check]:
     model = read_model(pretrained.path_for(9))
     config = load_config("base").filled()
     game = Game(model.rules, model.network.planes)
-    reference = Network(model.network, 9, len(game.plane_names), batch_last=True)
+    reference = Network(model.network, 9, len(game.plane_names), "batch_last")
     weights = checked_weights(reference, model.params, model.batch_stats)
     states, _ = on_cpu(functools.partial(random_games, game, boards, 24), jax.random.key(0))
 
     def searched(network: Network, weights: Weights, states: State) -> Batch:
         """The search's opinions, as targets. Its move stands in the policy's place."""
-        evaluate = network_evaluator(game, functools.partial(network.predict, weights))
+        evaluate = network_evaluator(game, network.predictor(weights))
         found = search(game, evaluate, jax.random.key(1), states, SearchConfig(simulations=16))
         moves = jax.nn.one_hot(found.action, game.rules.points + 1)
         planes = jax.vmap(game.observe)(states)
@@ -103,8 +103,9 @@ def network(boards: int, precisions: list[str]) -> Iterator[Check]:
 
     batch = on_cpu(functools.partial(searched, reference), weights, states)
     expected = on_cpu(functools.partial(learned, reference), weights, batch)
+    kernels = "fused" if jax.default_backend() == "cpu" else config.hardware.kernels_on(jax.default_backend())
     for precision in precisions:
-        ours = dataclasses.replace(reference, batch_last=False, precision=precision)
+        ours = dataclasses.replace(reference, kernels=kernels, precision=precision)
         # Or an accelerator's float32 matmuls would round their inputs.
         with jax.default_matmul_precision("highest" if precision == "float32" else None):
             moves = on_device(functools.partial(searched, ours), weights, states).policy

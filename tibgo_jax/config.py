@@ -41,6 +41,8 @@ class SelfPlayConfig(Settings):
     opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
     settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
     play_out_every: int = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
+    komi_spread: float = Field(default=0, ge=0, le=100)  # a game's komi is this far from the fair one, on average
+    restart_share: float = Field(default=0, ge=0, le=0.9)  # of games, which begin at a surprise in the last one
     lead_in_value: bool = False  # whether the searches' values, as targets, keep the lead's share
 
 
@@ -167,6 +169,10 @@ class Config(FitConfig):
             )
         if self.network.heads == "paper" and (self.search.score_share or self.selfplay.settled_doubt):
             raise ValueError("`paper` heads predict no score: set search.score_share and selfplay.settled_doubt to 0")
+        if self.selfplay.komi_spread and self.network.planes != "komi":
+            raise ValueError("only `komi` planes tell a network the komi: use them, or set selfplay.komi_spread to 0")
+        if self.selfplay.restart_share and self.replay.value_lambda == 1:
+            raise ValueError("replay.value_lambda=1 keeps no values to restart by: set selfplay.restart_share to 0")
         self.check_shards(self.hardware.devices or 1)
         return self
 

@@ -1,44 +1,86 @@
 import csv
+import dataclasses
 import json
+import types
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from conftest import TINY
+from jax import lax
 
 from tibgo_jax import Game, Rules, UserError, evaluate, read_sgf
-from tibgo_jax.arena import tournament
-from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena import device_loop, host_loop, tournament
 from tibgo_jax.arena.lineup import line_up
-from tibgo_jax.arena.matches import Schedule, play_match
+from tibgo_jax.arena.matches import Schedule
 from tibgo_jax.base.coordinates import BLACK, WHITE
 from tibgo_jax.base.hardware import devices, memory
-from tibgo_jax.game import referee
+from tibgo_jax.game import moves, referee
 from tibgo_jax.players import specs
-from tibgo_jax.players.player import RandomPlayer
+from tibgo_jax.players.player import DevicePlayer
 
 SMALL = Rules.tibetan(5)
 
 
-class Watched(RandomPlayer):
-    def __init__(self, name):
-        super().__init__(name)
-        self.turns, self.shapes = [], set()
+@dataclasses.dataclass(frozen=True)
+class Nearest:
+    """Plays the point nearest to the one that its weights name, and passes from move `moves` on."""
 
-    def choose(self, key, states, games):
-        self.turns += [(game.number, int(colour)) for game, colour in zip(games, states.to_play, strict=False)]
-        self.shapes.add(len(states.to_play))
-        return super().choose(key, states, games)
+    cheats: bool = False
+
+    def __call__(self, weights, key, states):
+        options = lax.map(moves.legal, states)[:, :-1] | self.cheats
+        point = jnp.where(options, abs(jnp.arange(25) - weights["point"]), 99).argmin(-1)
+        passes = ~options.any(-1) | (states.move_count >= weights["moves"] + states.stones.argmax(-1))
+        return types.SimpleNamespace(action=jnp.where(passes, 25, point))
+
+
+def nearest(point, mesh, cheats=False):
+    return DevicePlayer(f"near {point}", Nearest(cheats), {"point": point, "moves": 6}, SMALL.komi, mesh)
+
+
+def by_number(games):
+    return sorted(games, key=lambda game: game.number)
 
 
 @pytest.mark.slow
-def test_pairs_share_an_opening_swap_colours_and_each_side_sees_only_its_own_turns():
-    first, second = Watched("first"), Watched("second")
-    games = sorted(play_match(Game(SMALL), (first, second), Schedule(21, [0], 3, 4)), key=lambda game: game.number)
-    assert [game.number for game in games] == list(range(21))  # on eight boards, so they were refilled
-    assert set(first.turns) == {(n, WHITE if n % 2 else BLACK) for n in range(21)}
-    assert set(second.turns) == {(n, BLACK if n % 2 else WHITE) for n in range(21)}
-    assert len(first.turns) + len(second.turns) == sum(len(game.record.moves) - 3 for game in games)
-    assert first.shapes == second.shapes == {4}
+@pytest.mark.parametrize(
+    ("shards", "batch", "opening", "cheats"), [(1, 1, 3, False), (2, 6, 4, False), (2, 4, 3, True)]
+)
+def test_the_device_plays_the_games_that_the_host_does(shards, batch, opening, cheats):
+    mesh = devices.board_mesh(shards)
+    players, schedule = (nearest(0, mesh), nearest(24, mesh, cheats)), Schedule(45, (0,), opening, batch)
+    on_device = by_number(device_loop.play(Game(SMALL), players, schedule, mesh))
+    assert on_device == by_number(host_loop.play(Game(SMALL), players, schedule))
+    assert len({len(game.record.moves) for game in on_device}) > 1
+    failures = {game.failure for game in on_device} - {None}
+    assert failures == ({"near 24 played E1, which is illegal"} if cheats else set())
+
+
+@pytest.mark.slow
+def test_when_the_host_reads_changes_no_game_and_a_tournament_is_one_program_for_any_komi(monkeypatch):
+    def games(komi=-1):
+        found = evaluate(
+            "random", "random", "rollouts,sims=2", games=100, rules=SMALL.replace(komi=komi), quiet=True
+        )
+        return [game for match in found.matches for game in match.games]
+
+    traces, advance = [], device_loop._Program.advance
+    monkeypatch.setattr(device_loop._Program, "advance", lambda *all_: traces.append(1) or advance(*all_))
+    usual = games()
+    monkeypatch.setattr(device_loop, "_SECONDS", 0)
+    assert games() == usual
+    assert all(game.record.result.startswith("W+") for game in games(komi=90))
+    assert len(traces) == 1
+
+
+@pytest.mark.slow
+def test_pairs_share_an_opening_and_swap_colours():
+    mesh = devices.board_mesh(2)
+    players = tuple(DevicePlayer(name, None, None, SMALL.komi, mesh) for name in ("first", "second"))
+    games = by_number(device_loop.play(Game(SMALL), players, Schedule(21, (0,), 3, 4), mesh))
+    assert [game.number for game in games] == list(range(21))  # on four boards, so they were refilled
+    assert [game.colour for game in games] == [WHITE if number % 2 else BLACK for number in range(21)]
     openings = [game.record.events[:3] for game in games]
     assert openings[0:20:2] == openings[1::2] and len(set(openings)) == 11
     for game in games:
@@ -160,18 +202,11 @@ def test_the_rules_come_from_the_model_unless_given(trained, tmp_path):
 def test_a_deep_search_takes_fewer_boards_at_once_or_is_refused(monkeypatch):
     game, mesh = Game(Rules.tibetan(19)), devices.board_mesh(2)
 
-    def batch(name, **options):
+    def batch(name, batch=None):
         player = tournament.load_player(specs.parse_player(name), game, mesh)
-        return tournament._batch(game, (player, player), MatchOptions(**options), mesh)
+        return tournament._batch(game.rules, [player], 100, batch, mesh)
 
     monkeypatch.setattr(memory, "available", lambda mesh: 8e9)
     assert (batch("pretrained"), batch("pretrained,sims=100000")) == (64, 4)
     with pytest.raises(UserError, match="searching 64 boards needs"):
         batch("pretrained,sims=100000", batch=64)
-
-
-def test_openings_are_drawn_a_few_at_a_time(monkeypatch):
-    monkeypatch.setattr("tibgo_jax.arena.matches._OPENINGS_AT_ONCE", 2)
-    (match,) = evaluate("random", "random", games=12, rules=Rules.tibetan(5), quiet=True).matches
-    openings = [game.record.events[:4] for game in match.games]
-    assert openings[::2] == openings[1::2] and len(set(openings)) == 6

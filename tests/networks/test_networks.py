@@ -10,10 +10,10 @@ from conftest import run_as_shipped
 from flax import nnx
 
 from tibgo_jax import UserError
-from tibgo_jax.networks import batch_last, blocks
+from tibgo_jax.networks import batch_last, blocks, fused
 from tibgo_jax.networks.capsules import CapsuleLayer
 from tibgo_jax.networks.config import ZOO, NetworkConfig
-from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
+from tibgo_jax.networks.layers import BATCH_LAST, FUSED, LAYOUTS, PLAIN, Layers
 from tibgo_jax.networks.network import Network
 
 SMALL = NetworkConfig(width=8, depth=1, capsules={"inputs": 2, "hidden": 3, "hidden_length": 4, "outputs": 2})
@@ -141,34 +141,41 @@ def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients(confi
 
         return run_as_shipped(jax.grad(loss, has_aux=True), weights.params)
 
-    fast = dataclasses.replace(plain, batch_last=True)
-    chex.assert_trees_all_close(everything(fast), everything(plain), rtol=2e-3, atol=2e-4)
+    expected = everything(plain)
+    for kernels in ("batch_last", "fused"):
+        found = everything(dataclasses.replace(plain, kernels=kernels))
+        chex.assert_trees_all_close(found, expected, rtol=2e-3, atol=2e-4)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("heads", "size", "batch"), [("paper", 5, 1), ("pooled", 6, 192)])
-def test_the_cpu_kernels_give_plain_flaxs_predictions(heads, size, batch):
+def test_the_kernels_give_plain_flaxs_predictions(heads, size, batch):
     plain = Network(SMALL.replace(heads=heads), size, 36)
-    fast, weights = dataclasses.replace(plain, batch_last=True), unsettled(plain)
-    predictions = [run_as_shipped(network.predict, weights, planes(size, batch)) for network in (fast, plain)]
-    chex.assert_trees_all_close(*predictions, rtol=1e-3, atol=1e-3)
+    weights = unsettled(plain)
+    expected, *found = (
+        run_as_shipped(dataclasses.replace(plain, kernels=kernels).predict, weights, planes(size, batch))
+        for kernels in LAYOUTS
+    )
+    chex.assert_trees_all_close(expected, *found, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", [(3, 3, 2, 8), (3, 3, 6, 2), (1, 1, 3, 4), (3, 3, 1, 3), (1, 5, 1, 3), (5, 1, 1, 3)])
-def test_each_cpu_convolution_and_its_gradient_equal_xlas(shape):
+@pytest.mark.parametrize(("kernels", "layout"), [(batch_last, BATCH_LAST), (fused, FUSED)], ids=["batch_last", "fused"])
+def test_each_convolution_and_its_gradient_equal_xlas(shape, kernels, layout):
     groups = shape[3] if shape[2] == 1 else 1
     rng = np.random.default_rng(0)
-    x, kernel = rng.normal(size=(shape[2] * groups, 4, 4, 2)).astype("f"), rng.normal(size=shape).astype("f")
+    x, kernel = rng.normal(size=(2, 4, 4, shape[2] * groups)).astype("f"), rng.normal(size=shape).astype("f")
 
     def xla(x, kernel):
-        layout = ("CHWN", "HWIO", "CHWN")
-        return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, None, layout, groups)
+        return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, None, ("NHWC", "HWIO", "NHWC"), groups)
+
+    def ours(x, kernel):
+        return (kernels.depthwise if groups > 1 else kernels.conv)(layout.arrange(x), kernel)
 
     def with_gradient(convolve):
         return jax.jit(jax.value_and_grad(lambda *args: jnp.sin(convolve(*args)).sum(), (0, 1)))(x, kernel)
 
-    ours = batch_last.depthwise if groups > 1 else batch_last.conv
     chex.assert_trees_all_close(with_gradient(ours), with_gradient(xla), rtol=1e-3, atol=1e-4)
 
 
@@ -182,12 +189,13 @@ def test_bfloat16_computes_in_low_precision_and_answers_in_float32():
     assert 0 < np.abs(rough.logits - exact.logits).max() < 0.2
 
 
-@pytest.mark.parametrize("layout", [CHANNELS_LAST, BATCH_LAST])
-def test_capsule_routing_follows_its_definition(layout):
-    layer = CapsuleLayer(layers(layout), width=6, inputs=3, types=2, length=4, rounds=3)
-    x = np.random.default_rng(0).normal(size=(1, 1, 1, 6)).astype("f")  # on one point, a conv3 is its centre
-    votes = (x.reshape(3, 2) @ np.asarray(layer.vote.kernel[1, 1])).reshape(3, 2, 4)
-    logits = np.zeros((3, 2))
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize("inputs", [3, 4])
+def test_capsule_routing_follows_its_definition(layout, inputs):
+    layer = CapsuleLayer(layers(layout), width=2 * inputs, inputs=inputs, types=2, length=4, rounds=3)
+    x = np.random.default_rng(0).normal(size=(1, 1, 1, 2 * inputs)).astype("f")  # on one point, a conv3 is its centre
+    votes = (x.reshape(inputs, 2) @ np.asarray(layer.vote.kernel[1, 1])).reshape(inputs, 2, 4)
+    logits = np.zeros((inputs, 2))
     for _ in range(3):
         shares = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
         total = (shares[..., None] * votes).sum(0) + 0.1
@@ -198,7 +206,7 @@ def test_capsule_routing_follows_its_definition(layout):
 
 @pytest.mark.parametrize("size", [6, 9])
 def test_the_gate_pools_and_resizes_to_the_nearest_neighbour(size):
-    gate = blocks.Gate(layers(CHANNELS_LAST), 2, 2)
+    gate = blocks.Gate(layers(PLAIN), 2, 2)
     x = np.random.default_rng(0).normal(size=(1, size, size, 2)).astype("f")
     small = nnx.sigmoid(gate.down(gate.across(gate.mix(nnx.avg_pool(x, (2, 2), (2, 2))))))
     nearest = np.arange(size) * (size // 2) // size

@@ -9,12 +9,12 @@ from conftest import ROOT, TIBGO
 from engines import needs_gnugo
 
 from tibgo_jax import Game, Rules, evaluate
-from tibgo_jax.arena.matches import Schedule, play_match
+from tibgo_jax.arena import host_loop
+from tibgo_jax.arena.matches import Schedule
 from tibgo_jax.base.coordinates import to_action, to_vertex
 from tibgo_jax.game.referee import result_text
 from tibgo_jax.players import specs
 from tibgo_jax.players.engines import EnginePlayer
-from tibgo_jax.players.player import RandomPlayer
 
 SNAPBACK = Rules.tibetan(5, black_stones="A5 D5 D4 A3 B3 C3 D3", white_stones="C5 A4 B4 C4")
 
@@ -24,10 +24,14 @@ def fake(tmp_path, commands, *script):
     return "gtp:" + shlex.join(map(str, words))
 
 
-class Scripted(RandomPlayer):
+class Scripted:
+    name, most_games, leaves_dead_stones = "scripted", None, False
+
     def __init__(self, *script):
-        super().__init__("scripted")
         self.script = list(script)
+
+    def leave(self, game):
+        pass
 
     def choose(self, key, states, games):
         return [to_action(self.script.pop(0) if self.script else "pass", 5)]
@@ -36,7 +40,7 @@ class Scripted(RandomPlayer):
 def after_the_snapback(name):
     """The game in which White takes a stone, and the engine would love to take back."""
     players = EnginePlayer(specs.parse_player(name), SNAPBACK), Scripted("B5")
-    (game,) = play_match(Game(SNAPBACK), players, Schedule(1, [0], 0, 1))
+    (game,) = host_loop.play(Game(SNAPBACK), players, Schedule(1, (0,), 0, 1))
     return game, [to_vertex(move.action, 5) for move in game.record.moves]
 
 
@@ -95,7 +99,7 @@ def test_a_long_list_of_points_goes_in_lines_that_an_engine_takes(tmp_path):
         Scripted(),
     )
     players[1].choose = lambda key, states, games: [to_action("B19", 19)] if not games[0].moves else [361]
-    (game,) = play_match(Game(rules), players, Schedule(1, [0], 0, 1))
+    (game,) = host_loop.play(Game(rules), players, Schedule(1, (0,), 0, 1))
     asked = [line for line in (tmp_path / "engine log").read_text().splitlines() if line.startswith("restricted")]
     assert max(map(len, asked)) < 1000 and len({word for line in asked for word in line.split()[2:]}) == 349
     assert to_vertex(game.record.moves[1].action, 19) == asked[-1].split()[-1]

@@ -2,6 +2,7 @@
 
 import functools
 
+import chex
 import jax
 import jax.numpy as jnp
 import mctx
@@ -11,7 +12,8 @@ from boards import grid, play, vertices
 
 from tibgo_jax import Game, Rules
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_action, to_vertex
-from tibgo_jax.search import evaluators
+from tibgo_jax.game.state import stack
+from tibgo_jax.search import evaluators, policies
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
 from tibgo_jax.search.finishing import play_on_over_dead_stones
@@ -35,7 +37,7 @@ def ignorant(key, states):
 
 
 def opinionated(key, states):
-    noise = jnp.sin(states.stones @ jnp.arange(25.0 * 27).reshape(25, 27) + jnp.arange(27))
+    noise = jnp.sin(states.stones @ jnp.sqrt(jnp.arange(25.0 * 27)).reshape(25, 27) + jnp.arange(27) ** 2)
     return Evaluation(2 * noise[:, :26], noise[:, 26])
 
 
@@ -178,6 +180,35 @@ def test_over_all_moves_the_gumbel_policy_is_mctxs_own():
     )
     assert ours.action == stock.action
     np.testing.assert_allclose(ours.policy, stock.action_weights, atol=1e-6)
+
+
+def single_minded(key, states):
+    """So sure of its first move that the tree is one long line."""
+    return Evaluation(50 * opinionated(key, states).logits, jnp.zeros(len(states.to_play)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("algorithm", "evaluate", "max_moves"),
+    [("gumbel", opinionated, 10), ("puct", opinionated, 10), ("puct", single_minded, 200)],
+    ids=["gumbel", "puct", "too deep"],
+)
+def test_our_simulations_find_what_mctxs_do(algorithm, evaluate, max_moves, monkeypatch):
+    monkeypatch.setattr(policies, "MAX_DEPTH", 12)
+    game, config = Game(GAME.rules.replace(max_moves=max_moves)), SearchConfig(algorithm=algorithm, simulations=150)
+    lines = ["B2", "B2 C3 pass", "B2 C3 D2 A1 E5 C4 B4", "A1 A2 A3 A4 B1 B2 B3 B4 C1", "pass pass"]
+    states = stack([play(GAME, GAME.init(), line) for line in lines])
+    ours, stock = (
+        jax.jit(functools.partial(search, game, evaluate, config=config, stock=each))(jax.random.key(0), states)
+        for each in (False, True)
+    )
+    np.testing.assert_array_equal(ours.visits, stock.visits)
+    chex.assert_trees_all_close(ours.replace(tree=None), stock.replace(tree=None), atol=1e-6)
+    is_live = (stock.tree.node_visits > 0) & ~stock.tree.embeddings.state.is_over
+    for field in ("parents", "node_visits", "children_index", "children_visits", "node_values"):
+        np.testing.assert_allclose(getattr(ours.tree, field)[is_live], getattr(stock.tree, field)[is_live], atol=1e-6)
+    # Some nodes were reached again, at the end of a game or at the greatest depth, and nothing grew below them.
+    assert (ours.tree.node_visits[:4] == 0).any()
 
 
 @pytest.mark.slow

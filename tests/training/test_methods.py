@@ -42,7 +42,7 @@ def batch(state, copies=1):
 
 def ring_of(games, config):
     """One board's games, each a list of Black's search values and then the score. Move n's policy is n + 1."""
-    ring, add = replay.empty(GAME, SelfPlayConfig(boards=1), config), jax.jit(replay.add)
+    ring, add = replay.empty(GAME.rules, GAME.init(), SelfPlayConfig(boards=1), config), jax.jit(replay.add)
     score = batch(GAME.breakdown(GAME.init()))
     for *values, total in games:
         for index, value in enumerate(values):
@@ -83,7 +83,10 @@ def test_the_window_is_a_share_of_all_finished_positions():
 @pytest.mark.parametrize("mover", [BLACK, WHITE])
 def test_a_settled_game_ends_with_the_expected_owners_unless_it_is_played_out(mover):
     config = SelfPlayConfig(boards=3, settled_doubt=0.1, play_out_every=3)
-    ring, after = replay.empty(GAME, config, ReplayConfig()), batch(GAME.set_up(grid(SETTLED), -mover), 3)
+    ring, after = (
+        replay.empty(GAME.rules, GAME.init(), config, ReplayConfig()),
+        batch(GAME.set_up(grid(SETTLED), -mover), 3),
+    )
     ownership = mover * grid(OWNERS).ravel() * jnp.array([[0.99], [0.99], [0.85]])
     judge = jax.jit(adjudication.adjudicate, static_argnums=(0, 4))
     end = judge(GAME.rules, after, ownership, ring, config)
@@ -100,7 +103,10 @@ def test_a_settled_game_ends_with_the_expected_owners_unless_it_is_played_out(mo
 
 def test_a_lead_smaller_than_the_doubt_is_not_adjudicated():
     config = SelfPlayConfig(boards=2, settled_doubt=0.1)
-    ring, after = replay.empty(GAME, config, ReplayConfig()), batch(GAME.set_up(grid(SETTLED), WHITE), 2)
+    ring, after = (
+        replay.empty(GAME.rules, GAME.init(), config, ReplayConfig()),
+        batch(GAME.set_up(grid(SETTLED), WHITE), 2),
+    )
     end = adjudication.adjudicate(GAME.rules, after, jnp.full((2, 1), 0.95) * grid(OWNERS).ravel(), ring, config)
     assert not end.has_ended.any() and not end.adjudicated.any()
 
@@ -124,7 +130,8 @@ def test_the_lead_expected_from_sure_owners_is_the_score(size):
     owners, movers = rng.choice([BLACK, WHITE], (200, size**2)), rng.choice([BLACK, WHITE], 200)
     scores = jax.jit(jax.vmap(functools.partial(scoring.score, game.rules)))(owners.astype(np.int8))
     assert scores.corners.any(0).all() and scores.centre.any() == size % 2
-    np.testing.assert_allclose(expected_lead(game.rules, owners * movers[:, None], movers), scores.total * movers)
+    states = batch(game.init(), 200).replace(to_play=movers)
+    np.testing.assert_allclose(expected_lead(game.rules, owners * movers[:, None], states), scores.total * movers)
 
 
 @pytest.mark.slow
@@ -134,7 +141,7 @@ def test_the_stored_value_keeps_or_drops_the_leads_share(lead_in_value, stored):
         return Evaluation(jnp.zeros((2, 26)), 0.8 * states.to_play, -10.0 * states.to_play)
 
     config = SelfPlayConfig(boards=2, moves=2, lead_in_value=lead_in_value)
-    ring = replay.empty(GAME, config, ReplayConfig(value_lambda=0.9))
+    ring = replay.empty(GAME.rules, GAME.init(), config, ReplayConfig(value_lambda=0.9))
     search_config = SearchConfig(simulations=8, score_share=0.25)
     run = functools.partial(actor.play, GAME, black_wins_from_behind, config=config, search_config=search_config)
     end = jax.jit(run)(jax.random.key(0), actor.SelfPlay(batch(GAME.init(), 2), ring, actor.Tally.zero()))
@@ -147,7 +154,9 @@ def test_half_of_the_opening_moves_are_random():
         return Evaluation(jnp.broadcast_to(-100.0 * jnp.arange(26), (64, 26)), jnp.zeros(64))
 
     config = SelfPlayConfig(boards=64, moves=4, opening_moves=1)
-    start = actor.SelfPlay(batch(GAME.init(), 64), replay.empty(GAME, config, ReplayConfig()), actor.Tally.zero())
+    start = actor.SelfPlay(
+        batch(GAME.init(), 64), replay.empty(GAME.rules, GAME.init(), config, ReplayConfig()), actor.Tally.zero()
+    )
     run = functools.partial(actor.play, GAME, single_minded, config=config, search_config=SearchConfig(simulations=4))
     end = jax.jit(run)(jax.random.key(0), start)
     second, first = end.states.recent_moves[:, 2], end.states.recent_moves[:, 3]

@@ -45,7 +45,7 @@ def history():
     play_round = jax.jit(
         functools.partial(actor.play, GAME, flat, config=config, search_config=SearchConfig(simulations=2))
     )
-    ring = replay.empty(GAME, config, REPLAY)
+    ring = replay.empty(GAME.rules, GAME.init(), config, REPLAY)
     now = actor.SelfPlay(jax.vmap(GAME.init, axis_size=BOARDS)(), ring, actor.Tally.zero())
     return [now := jax.device_get(play_round(jax.random.key(round_), now)) for round_ in range(20)]
 
@@ -202,11 +202,11 @@ def test_the_learner_fits_a_batch(history, optimizer):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("batch_last", [False, True])
-def test_four_devices_give_the_gradient_of_one(history, batch_last):
+@pytest.mark.parametrize("kernels", ["plain", "batch_last", "fused"])
+def test_four_devices_give_the_gradient_of_one(history, kernels):
     config = load_config(TINY).learner
     batch = sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
-    plain, network = (Network(TINYNET, 5, 36, fast) for fast in (False, batch_last))
+    plain, network = (Network(TINYNET, 5, 36, each) for each in ("plain", kernels))
     weights = plain.init(0)
     one = jax.jit(lambda: learner.gradient(learner.network_loss(plain, batch, config), weights, config))()
     four = jax.shard_map(

@@ -80,10 +80,10 @@ def test_the_clock():
 
 @pytest.mark.slow
 def test_little_time_means_few_simulations(monkeypatch):
-    from tibgo_jax.players.player import SearchPlayer
+    from tibgo_jax.players.player import DevicePlayer
 
-    budgets, analyze = [], SearchPlayer.analyze
-    monkeypatch.setattr(SearchPlayer, "analyze", lambda *args: budgets.append(args[-1]) or analyze(*args))
+    budgets, analyze = [], DevicePlayer.analyze
+    monkeypatch.setattr(DevicePlayer, "analyze", lambda *args: budgets.append(args[-1]) or analyze(*args))
     answers = talk("genmove w; time_settings 9 0 0; time_left b 0 0; genmove b", "rollouts,sims=50", Rules.tibetan(5))
     assert (budgets[0], budgets[-1]) == (50, 1) and re.fullmatch(r"= [A-E][1-5]", answers[-1])
 

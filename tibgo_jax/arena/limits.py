@@ -22,6 +22,6 @@ def check_records_fit(lineup: Lineup, options: MatchOptions) -> None:
 
 
 def tree_bytes(search: SearchConfig, rules: Rules) -> int:
-    """For one board. A node holds a state, and six numbers for each move that it lists."""
+    """For one board. A node holds a state, its path, and six numbers for each move that it lists."""
     listed = min(search.listed_moves or rules.points, rules.points)
-    return _COPIES * (search.simulations + 1) * (6 * rules.points + 26 * (listed + 1) + 64)
+    return _COPIES * (search.simulations + 1) * (6 * rules.points + 26 * (listed + 1) + 272)

@@ -1,25 +1,22 @@
-"""A match between two players: many boards at once, in colour-swapped pairs from random openings."""
+"""What every match has, wherever it runs: colour-swapped pairs of games from random openings, and their results."""
 
 import dataclasses
 import functools
-from collections.abc import Generator, Iterator, Sequence
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from tibgo_jax.arena.results import PlayedGame
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.referee import result_text
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
-from tibgo_jax.players.player import RESIGN, Failure, LiveGame, Player
-from tibgo_jax.records.counting import count_board
-from tibgo_jax.records.judge import dead_stones
+from tibgo_jax.players.player import Player
 from tibgo_jax.records.record import Counting, Move, Record
 from tibgo_jax.search.evaluators import random_actions
-
-_OPENINGS_AT_ONCE = 4096
-_move = functools.cache(Move)  # records share their moves, at a pointer each
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,144 +24,82 @@ class Schedule:
     """Games 2k and 2k + 1 are a pair. They share an opening, and the first player is Black in game 2k."""
 
     games: int
-    seed: Sequence[int]
+    seed: tuple[int, ...]
     opening_moves: int
-    batch: int  # boards that a player searches at once; twice as many are in play
+    batch: int  # boards that a player searches at once
+
+    @property
+    def key(self) -> jax.Array:
+        return jax.random.key(int(np.random.default_rng(self.seed).integers(2**31)))
 
 
-def play_match(game: Game, players: tuple[Player, Player], schedule: Schedule) -> Generator[PlayedGame, None, None]:
-    """Yields games as they end. Close the iterator to stop early."""
-    table = _Table(game, players, schedule)
-    try:
-        while table.refill():
-            for side in (0, 1):
-                yield from table.play_turn(side)
-    finally:
-        for seat in list(table.live):
-            table.clear(seat)
+def colour_of(side: int, number: int) -> int:
+    """Of the first player (0) or the second (1), in the game of that number."""
+    return BLACK if number % 2 == side else WHITE
 
 
-class _Table:
-    """The boards in play. They live on the host, so that each side is handed only its own turns."""
+def openings(game: Game, key: jax.Array, pairs: jax.Array, moves: int) -> tuple[State, jax.Array]:
+    """The starts of these pairs, [N], and the actions that lead to them, int32[N, moves].
 
-    def __init__(self, game: Game, players: tuple[Player, Player], schedule: Schedule) -> None:
-        self.game = game
-        self.players = players
-        self.schedule = schedule
-        self.random = np.random.default_rng(schedule.seed)
-        self.seats = min(2 * schedule.batch, *(player.most_games or schedule.games for player in players))
-        self.starts, self.openings = _draw_openings(game, self._key(), schedule)  # of the next pairs
-        self.states = _take(self.starts, np.zeros(self.seats, int))
-        self.live: dict[int, LiveGame] = {}  # by seat, oldest first
-        self.started = 0
+    A pair's opening depends on the key and its number alone, not on the batch or the devices.
+    """
 
-    def refill(self) -> bool:
-        for seat in range(self.seats):
-            if seat not in self.live and self.started < self.schedule.games:
-                pair = self.started // 2 % _OPENINGS_AT_ONCE
-                if self.started and self.started % (2 * _OPENINGS_AT_ONCE) == 0:
-                    self.starts, self.openings = _draw_openings(self.game, self._key(), self.schedule)
-                _put(self.states, seat, _take(self.starts, pair))
-                self.live[seat] = LiveGame(self.started, int(self.random.integers(1, 2**31)), list(self.openings[pair]))
-                self.started += 1
-        return bool(self.live)
+    def move(state: State, key: jax.Array) -> tuple[State, jax.Array]:
+        action = random_actions(key, jax.tree.map(lambda field: field[None], state))[0]
+        # The players end the game, even one whose opening ran out of points.
+        return game.step(state, action).replace(is_over=state.is_over), action
 
-    def play_turn(self, side: int) -> Iterator[PlayedGame]:
-        to_play = self.states.to_play
-        seats = [seat for seat, live in self.live.items() if to_play[seat] == _colour(live, side)]
-        seats = seats[: self.schedule.batch]
-        if not seats:
-            return
-        padded = np.resize(seats, self.schedule.batch)  # one shape, so one compilation
-        before = _take(self.states, padded)
-        games = [self.live[seat] for seat in seats]
-        choices = self.players[side].choose(self._key(), before, games)
-        actions = [RESIGN if isinstance(choice, Failure) else choice for choice in choices]
-        after, leads = jax.device_get(_advance(self.game, before, np.resize(actions, len(padded))))
-        _put(self.states, seats, _take(after, slice(len(seats))))
-        for row, (seat, live, choice) in enumerate(zip(seats, games, choices, strict=True)):
-            if isinstance(choice, Failure):
-                yield self._finish(seat, "Void", failure=f"{self.players[side].name} {choice.reason}")
-            elif choice == RESIGN:
-                winner = -_colour(live, side)
-                yield self._finish(seat, "B+R" if winner == BLACK else "W+R", winner=winner)
-            elif after.forfeited[row]:
-                vertex = to_vertex(choice, self.game.rules.size)
-                yield self._finish(seat, "Void", failure=f"{self.players[side].name} played {vertex}, which is illegal")
-            else:
-                live.moves.append(_move(_colour(live, side), choice))
-                if after.is_over[row]:
-                    yield self._count(seat, _take(after, row), float(leads[row]))
+    def opening(pair: jax.Array) -> tuple[State, jax.Array]:
+        keys = jax.random.split(jax.random.fold_in(key, pair), min(moves, game.rules.max_moves - 1))
+        return lax.scan(move, jax.tree.map(jnp.asarray, game.init()), keys)
 
-    def clear(self, seat: int) -> LiveGame:
-        live = self.live.pop(seat)
-        for player in self.players:
-            player.leave(live)
-        return live
+    return jax.vmap(opening)(pairs)
 
-    def _count(self, seat: int, end: State, lead: float) -> PlayedGame:
-        """`lead` is Black's as the board stands."""
-        rules = self.game.rules
-        counting = None
-        if any(player.leaves_dead_stones for player in self.players):
-            count = count_board(rules, end, dead_stones(rules, end, has_ended=True))
-            lead = count.lead
-            counting = Counting(marks=count.marks(end))
-        return self._finish(seat, result_text(lead), winner=int(np.sign(lead)), lead=lead, counting=counting)
 
-    def _finish(
+def as_moves(rules: Rules, actions: np.ndarray) -> tuple[Move, ...]:
+    """From the start of a game."""
+    return tuple(_every_move(rules.points, rules.first_colour)[np.arange(len(actions)) % 2, actions])
+
+
+@functools.cache
+def _every_move(points: int, first: int) -> np.ndarray:
+    """Records share these, at a pointer a move."""
+    return np.array([[Move(colour, action) for action in range(points + 1)] for colour in (first, -first)], object)
+
+
+@dataclasses.dataclass(frozen=True)
+class Ending:
+    """A game that has stopped. Each method is one way in which it can have."""
+
+    rules: Rules
+    players: tuple[Player, Player]
+    number: int
+    moves: tuple[Move, ...]
+    forced_passes: int = 0
+
+    def counted(self, lead: float, counting: Counting | None = None) -> PlayedGame:
+        """`lead` is Black's."""
+        margin = lead * colour_of(0, self.number)
+        return self._played(result_text(lead), (1 + (margin > 0) - (margin < 0)) / 2, margin, counting=counting)
+
+    def resigned(self, side: int) -> PlayedGame:
+        return self._played("W+R" if colour_of(side, self.number) == BLACK else "B+R", float(side))
+
+    def failed(self, side: int, reason: str) -> PlayedGame:
+        return self._played("Void", 0.5, failure=f"{self.players[side].name} {reason}")
+
+    def forfeited(self, side: int, action: int) -> PlayedGame:
+        return self.failed(side, f"played {to_vertex(action, self.rules.size)}, which is illegal")
+
+    def _played(
         self,
-        seat: int,
         result: str,
-        winner: int = 0,
-        lead: float | None = None,
+        score: float,
+        margin: float | None = None,
         counting: Counting | None = None,
         failure: str | None = None,
     ) -> PlayedGame:
-        live = self.clear(seat)
-        colour = _colour(live, 0)
+        colour = colour_of(0, self.number)
         black, white = (player.name for player in self.players[::colour])
-        record = Record(self.game.rules, tuple(live.moves), black, white, result, counting)
-        margin = None if lead is None else lead * colour
-        return PlayedGame(live.number, record, colour, (1 + winner * colour) / 2, margin, failure, live.forced_passes)
-
-    def _key(self) -> jax.Array:
-        return jax.random.key(int(self.random.integers(2**31)))
-
-
-def _colour(live: LiveGame, side: int) -> int:
-    return BLACK if live.number % 2 == side else WHITE
-
-
-def _take(states: State, rows: np.ndarray | slice | int) -> State:
-    return jax.tree.map(lambda field: field[rows], states)
-
-
-def _put(states: State, rows: list[int] | int, values: State) -> None:
-    for field, value in zip(jax.tree.leaves(states), jax.tree.leaves(values), strict=True):
-        field[rows] = value
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _advance(game: Game, states: State, actions: jax.Array) -> tuple[State, jax.Array]:
-    after = jax.vmap(game.step)(states, actions)
-    return after, jax.vmap(game.score)(after)
-
-
-def _draw_openings(game: Game, key: jax.Array, schedule: Schedule) -> tuple[State, list[list[Move]]]:
-    """A start for each of many pairs, and the moves that lead to it."""
-    pairs = min((schedule.games + 1) // 2, _OPENINGS_AT_ONCE)
-    moves = min(schedule.opening_moves, game.rules.max_moves - 1)
-    states, actions = jax.device_get(_random_openings(game, key, pairs, moves))
-    first = game.rules.first_colour
-    return states, [[_move(first * (-1) ** i, action) for i, action in enumerate(row)] for row in actions.T.tolist()]
-
-
-@functools.partial(jax.jit, static_argnums=(0, 2, 3))
-def _random_openings(game: Game, key: jax.Array, count: int, moves: int) -> tuple[State, jax.Array]:
-    def move(states: State, key: jax.Array) -> tuple[State, jax.Array]:
-        actions = random_actions(key, states)
-        # The players end the game, even one whose opening ran out of points.
-        return jax.vmap(game.step)(states, actions).replace(is_over=states.is_over), actions
-
-    return jax.lax.scan(move, jax.vmap(game.init, axis_size=count)(), jax.random.split(key, moves))
+        record = Record(self.rules, self.moves, black, white, result, counting)
+        return PlayedGame(self.number, record, colour, score, margin, failure, self.forced_passes)

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import functools
 import statistics as basic
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from tibgo_jax.arena import statistics
@@ -33,8 +33,12 @@ def pair_up(games: Iterable[PlayedGame]) -> list[list[PlayedGame]]:
     return list(pairs.values())
 
 
+def moves_of(pair: list[PlayedGame]) -> Hashable:
+    return tuple(game.record.events for game in pair)
+
+
 def distinct(pairs: Sequence[list[PlayedGame]]) -> list[list[PlayedGame]]:
-    return list({tuple(game.record.events for game in pair): pair for pair in pairs}.values())
+    return list({moves_of(pair): pair for pair in pairs}.values())
 
 
 def scores(pairs: Sequence[list[PlayedGame]]) -> list[list[float]]:

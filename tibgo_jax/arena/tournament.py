@@ -3,23 +3,23 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import jax
 from jax.sharding import Mesh
 
-from tibgo_jax.arena import limits, ratings, results, statistics
+from tibgo_jax.arena import device_loop, host_loop, limits, ratings, results, statistics
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup
-from tibgo_jax.arena.matches import Schedule, play_match
+from tibgo_jax.arena.matches import Schedule
 from tibgo_jax.arena.results import Match, PlayedGame
 from tibgo_jax.base.hardware import devices, memory
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.engines import EnginePlayer
-from tibgo_jax.players.player import Player, RandomPlayer, SearchPlayer
-from tibgo_jax.players.specs import EngineSpec, PlayerSpec, SearchSpec
+from tibgo_jax.players.player import DevicePlayer, Player
+from tibgo_jax.players.specs import EngineSpec, PlayerSpec
 
 _MOST_FAILURES = 4  # then a match is given up
 _CPU_BATCH, _ACCELERATOR_BATCH = 32, 1024  # boards on each device
@@ -57,7 +57,7 @@ def run_tournament(
     mesh = devices.board_mesh(int(min(jax.device_count(), most)))
     players = [load_player(spec, game, mesh) for spec in lineup.players]
     matches = [
-        run_match(game, (players[a], players[b]), options, mesh, number, on_game)
+        run_match(game, (players[a], players[b]), options, mesh, number, on_game, players)
         for number, (a, b) in enumerate(lineup.pairings)
     ]
     pairs = [
@@ -69,9 +69,7 @@ def run_tournament(
 
 
 def load_player(spec: PlayerSpec, game: Game, mesh: Mesh) -> Player:
-    if isinstance(spec, SearchSpec):
-        return SearchPlayer.load(spec, game, mesh)
-    return EnginePlayer(spec, game.rules) if isinstance(spec, EngineSpec) else RandomPlayer(spec.name)
+    return EnginePlayer(spec, game.rules) if isinstance(spec, EngineSpec) else DevicePlayer.load(spec, game.rules, mesh)
 
 
 def run_match(
@@ -81,39 +79,53 @@ def run_match(
     mesh: Mesh,
     number: int = 0,
     on_game: Callable[[PlayedGame], None] = lambda game: None,
+    others: Sequence[Player] = (),
 ) -> Match:
-    """`number` gives each match of a tournament its own openings."""
-    schedule = Schedule(
-        options.games, (options.seed, number), options.opening_moves, _batch(game, players, options, mesh)
-    )
+    """`number` gives each match of a tournament its own openings. Matches among `others` share one program."""
     ended: dict[int, PlayedGame] = {}
     failures = 0
     tested = 0
+    distinct: dict[Any, list[float]] = {}
     verdict = None if options.sprt is None else 0
-    with contextlib.closing(play_match(game, players, schedule)) as games:
+    with contextlib.closing(_play(game, players, options, mesh, number, others)) as games:
         for played in games:
             ended[played.number] = played
             on_game(played)
             failures += played.failure is not None
             # The test takes pairs in the order that they began: short games end first, and are not typical.
             while options.sprt and not verdict and tested in ended and tested + 1 in ended:
+                for pair in results.pair_up([ended[tested], ended[tested + 1]]):
+                    distinct[results.moves_of(pair)] = [each.score for each in pair]
                 tested += 2
-                pairs = results.distinct(results.pair_up(ended[each] for each in range(tested)))
-                verdict = statistics.sequential_verdict(results.scores(pairs), options.sprt)
+                verdict = statistics.sequential_verdict(list(distinct.values()), options.sprt)
             if verdict or failures >= _MOST_FAILURES:
                 break
     kept = [ended[each] for each in sorted(ended) if not verdict or each < tested or ended[each].failure]
     return Match(players[0].name, players[1].name, tuple(kept), verdict)
 
 
-def _batch(game: Game, players: tuple[Player, Player], options: MatchOptions, mesh: Mesh) -> int:
-    searches = [player.search for player in players if isinstance(player, SearchPlayer)]
-    trees = memory.sharing(mesh) * max((limits.tree_bytes(each, game.rules) for each in searches), default=1)
-    usual = _CPU_BATCH if devices.platform_of(mesh) == "cpu" else _ACCELERATOR_BATCH
+def _play(
+    game: Game, players: tuple[Player, Player], options: MatchOptions, mesh: Mesh, number: int, others: Sequence[Player]
+) -> Generator[PlayedGame, None, None]:
+    def schedule(searching: Sequence[Player], at_once: int) -> Schedule:
+        batch = _batch(game.rules, searching, at_once, options.batch, mesh)
+        return Schedule(options.games, (options.seed, number), options.opening_moves, batch)
+
+    first, second = players
+    if isinstance(first, DevicePlayer) and isinstance(second, DevicePlayer):
+        sharing = [player for player in others if isinstance(player, DevicePlayer)]
+        return device_loop.play(game, (first, second), schedule([*players, *sharing], options.games), mesh, sharing)
     in_play = min(options.games, *(player.most_games or options.games for player in players))
+    return host_loop.play(game, players, schedule(players, math.ceil(in_play / 2)))
+
+
+def _batch(rules: Rules, players: Sequence[Player], at_once: int, asked: int | None, mesh: Mesh) -> int:
+    searches = [player.searcher.config for player in players if isinstance(player, DevicePlayer) and player.searcher]
+    trees = memory.sharing(mesh) * max((limits.tree_bytes(each, rules) for each in searches), default=1)
+    usual = _CPU_BATCH if devices.platform_of(mesh) == "cpu" else _ACCELERATOR_BATCH
     # Powers of two, so that matches of other lengths find their programs compiled.
     affordable = 2 ** int(math.log2(max(1, limits.TREES_BYTES / trees)))
-    wanted = options.batch or min(mesh.size * min(usual, affordable), 2 ** math.ceil(math.log2(math.ceil(in_play / 2))))
+    wanted = asked or min(mesh.size * min(usual, affordable), 2 ** math.ceil(math.log2(at_once)))
     on_a_device = math.ceil(wanted / mesh.size)
     memory.require(on_a_device * trees, mesh, f"searching {mesh.size * on_a_device} boards", "Lower sims, or --batch")
     return mesh.size * on_a_device

@@ -14,14 +14,14 @@ def command(
     parts: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PART]...", help="rules, inference, training, search, selfplay, sweep; by default all."
+            metavar="[PART]...", help="rules, inference, training, search, selfplay, arena, sweep; by default all."
         ),
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="Turns that each side takes.")] = 5,
     scale: Annotated[float, typer.Option(min=0.001, max=1000, help="Multiplies every number of boards.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Time the rules, the network, the search and self-play beside their peers."""
+    """Time the rules, the network, the search, self-play and the arena beside their peers."""
     import jax
 
     from tibgo_jax.base.hardware import devices, memory

@@ -1,9 +1,11 @@
-"""Flood fills on boards held as one `uint32` a row, with column c in bit c."""
+"""Flood fills and counts of parts, on boards held as one `uint32` a row, with column c in bit c."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+
+_STEPS_A_TRIP = 4  # on a GPU, each trip of a loop of unknown length waits for the host
 
 
 def pack(points: jax.Array) -> jax.Array:
@@ -21,41 +23,41 @@ def count(rows: jax.Array) -> jax.Array:
 
 def flood(seeds: jax.Array, within: jax.Array) -> jax.Array:
     """The points of `within` that are connected to `seeds`, a subset of it."""
-    return lax.while_loop(
-        lambda pair: jnp.any(pair[0] != pair[1]),
-        lambda pair: (_grow(pair[0], within), pair[0]),
-        (seeds, jnp.zeros_like(seeds)),
-    )[0]
+
+    def grow(pair: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        rows = pair[0]
+        for _ in range(_STEPS_A_TRIP):
+            before, rows = rows, lax.optimization_barrier(_grow(rows, within))
+        return rows, before
+
+    return lax.while_loop(lambda pair: jnp.any(pair[0] != pair[1]), grow, (seeds, jnp.zeros_like(seeds)))[0]
 
 
 def count_parts(rows: jax.Array) -> jax.Array:
-    """int32[...]: the number of connected parts.
+    """int32[...]: the number of connected parts, in a fixed number of steps.
 
-    One loop both floods a part and moves on to the next. Nested loops under `vmap` would make
-    every board wait for the slowest flood of every round.
+    Each step shrinks every part towards its top left, and neither joins nor splits any (Beyer 1969). A part is counted
+    when it is down to one point. The farthest diagonal empties at every step, so none outlasts the board's diagonals.
     """
 
-    def advance(carry: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
-        left, part, parts = carry
-        grown = _grow(part, left)
-        is_whole = jnp.all(grown == part, -1, keepdims=True)
-        left = jnp.where(is_whole, left & ~part, left)
-        found = is_whole[..., 0] & jnp.any(part != 0, -1)
-        return left, jnp.where(is_whole, _first_point(left), grown), parts + found
+    def shrink(_: int, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        rows, parts = carry
+        above, below = _above_and_below(rows)
+        right = rows >> 1
+        is_alone = rows & ~(right | rows << 1 | above | below)
+        return rows & (right | below) | right & below & below >> 1, parts + lax.population_count(is_alone)
 
-    start = (rows, _first_point(rows), jnp.zeros_like(rows[..., 0], jnp.int32))
-    return lax.while_loop(lambda carry: jnp.any(carry[0] != 0), advance, start)[2]
+    parts = lax.fori_loop(0, 2 * rows.shape[-1] - 1, shrink, (rows, jnp.zeros_like(rows)), unroll=_STEPS_A_TRIP)[1]
+    return parts.sum(-1).astype(jnp.int32)
 
 
 def _grow(rows: jax.Array, within: jax.Array) -> jax.Array:
-    untouched = [(0, 0, 0)] * (rows.ndim - 1)
-    above, below = (lax.pad(rows, jnp.uint32(0), [*untouched, (by, -by, 0)]) for by in (1, -1))
+    above, below = _above_and_below(rows)
     rows = (rows | rows >> 1 | above | below) & within
     # Adding a bit to a run of ones carries to the run's end, which fills rightwards in one step.
     return rows | ((within + rows) ^ within) & within
 
 
-def _first_point(rows: jax.Array) -> jax.Array:
-    index = np.arange(rows.shape[-1])
-    first_row = jnp.min(jnp.where(rows != 0, index, len(index)), -1, keepdims=True)
-    return jnp.where(index == first_row, rows & -rows, 0)
+def _above_and_below(rows: jax.Array) -> list[jax.Array]:
+    untouched = [(0, 0, 0)] * (rows.ndim - 1)
+    return [lax.pad(rows, jnp.uint32(0), [*untouched, (by, -by, 0)]) for by in (1, -1)]

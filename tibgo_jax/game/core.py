@@ -12,7 +12,7 @@ from tibgo_jax.game import knowledge, moves, planes, scoring
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 
-_PLANE_SETS = {"rules": planes, "knowledge": knowledge}
+_PLANE_SETS = {"rules": planes.PLANE_NAMES, "knowledge": knowledge.PLANE_NAMES, "komi": knowledge.KOMI_PLANE_NAMES}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Game:
 
     Attributes:
         rules: every number of the game.
-        planes: the set that `observe` gives: "rules" or "knowledge".
+        planes: the set that `observe` gives: "rules", "knowledge", or "komi", which is knowledge with the komi.
     """
 
     rules: Rules
@@ -33,7 +33,7 @@ class Game:
 
     @property
     def plane_names(self) -> tuple[str, ...]:
-        return _PLANE_SETS[self.planes].PLANE_NAMES
+        return _PLANE_SETS[self.planes]
 
     def init(self) -> State:
         """The starting position, with the rules' stones on it. For a batch: `jax.vmap(game.init, axis_size=B)()`."""
@@ -78,8 +78,13 @@ class Game:
         return state.stones.reshape(*state.stones.shape[:-1], self.rules.size, self.rules.size)
 
     def observe(self, state: State) -> jax.Array:
-        """bool[size, size, len(plane_names)]: what a network sees of `state`, from the mover's side."""
-        return _PLANE_SETS[self.planes].observe(state)
+        """[size, size, len(plane_names)]: what a network sees of `state`, from the mover's side.
+
+        The planes are bool, but for the set "komi", whose are float32.
+        """
+        if self.planes == "komi":
+            return knowledge.observe_with_komi(state, scoring.komi(self.rules, state))
+        return (planes if self.planes == "rules" else knowledge).observe(state)
 
     def to_play(self, state: State) -> jax.Array:
         """int8[]: the colour that moves next in `state`."""
@@ -95,7 +100,7 @@ class Game:
 
     def breakdown(self, state: State) -> scoring.Score:
         """The score of `state` with its parts, each [2] as (Black, White), and `ownership`, int8[size, size]."""
-        return scoring.score(self.rules, state.stones)
+        return scoring.with_extra_komi(scoring.score(self.rules, state.stones), state)
 
     def outcome(self, state: State) -> jax.Array:
         """float32[]: +1 if Black has won in `state`, -1 if White has, and 0 if it is drawn or unfinished."""

@@ -7,16 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from jax import lax
 from jax.typing import ArrayLike
 
 from tibgo_jax.base import coordinates
-from tibgo_jax.game import moves, scoring
+from tibgo_jax.game import indexing, moves, scoring
 from tibgo_jax.game.packing import to_planes
 from tibgo_jax.game.state import State
 
 _LIBERTIES = ("1", "2", "3", "more")
 _CAPTURES = ("1", "2", "more")
+_FIELD = 10  # bits: enough for the sum of two points' numbers
 PLANE_NAMES = (
     *(f"own_liberties_{count}" for count in _LIBERTIES),
     *(f"opponent_liberties_{count}" for count in _LIBERTIES),
@@ -35,6 +35,11 @@ PLANE_NAMES = (
     "corners",
     "centre",
 )
+# The colour to play matters only through the komi, which takes its plane.
+KOMI_PLANE = PLANE_NAMES.index("black_to_play")
+KOMI_PLANE_NAMES = (*PLANE_NAMES[:KOMI_PLANE], "komi", *PLANE_NAMES[KOMI_PLANE + 1 :])
+_KOMI_UNIT = 8  # points
+_MOST_KOMI_UNITS = 4  # self-play seldom goes further
 
 
 class _Chains(struct.PyTreeNode):
@@ -42,7 +47,7 @@ class _Chains(struct.PyTreeNode):
 
     stones: jax.Array
     liberties: jax.Array
-    liberty_sum: jax.Array  # of the liberties' numbers: given one of two liberties, it names the other
+    liberty_sum: jax.Array  # of the liberties' numbers: where there are two, it and one of them name the other
 
 
 class Tactics(struct.PyTreeNode):
@@ -112,6 +117,12 @@ def observe(state: State) -> jax.Array:
     return to_planes(size, [(plane, 1) for plane in planes])
 
 
+def observe_with_komi(state: State, komi: jax.Array) -> jax.Array:
+    """float32[size, size, 24]. `komi` is White's, and its plane holds the mover's."""
+    own = jnp.clip(-komi * state.to_play / _KOMI_UNIT, -_MOST_KOMI_UNITS, _MOST_KOMI_UNITS)
+    return jnp.where(np.arange(len(PLANE_NAMES)) == KOMI_PLANE, own, observe(state))
+
+
 def _one_hot(counts: jax.Array, planes: int) -> list[jax.Array]:
     return [*(counts == count for count in range(1, planes)), counts >= planes]
 
@@ -126,17 +137,16 @@ def _chains_around(state: State) -> list[jax.Array]:
 
 
 def _measure_chains(state: State) -> _Chains:
-    points = np.arange(len(state.stones), dtype=np.int16)
+    count = len(state.stones)
     is_empty = state.stones == 0
-    own_name = jnp.where(is_empty, 0, state.chains + 1)
-    names_at_liberties = jnp.stack(_chains_around(state)) * is_empty
-
-    def total(names: jax.Array, amounts: np.ndarray | int) -> jax.Array:
-        sums = jnp.zeros(len(points) + 1, jnp.int16)
-        sums = sums.at[lax.optimization_barrier(names)].add(amounts, mode="promise_in_bounds")
-        return sums.at[own_name].get(mode="promise_in_bounds") * ~is_empty
-
-    return _Chains(total(own_name, 1), total(names_at_liberties, 1), total(names_at_liberties, points))
+    # One sum does for all three, in fields of one word. A stone counts for its own chain, and an empty point for
+    # each chain beside it. Only the highest field can overflow, and then nothing reads it.
+    amounts = jnp.where(is_empty, np.arange(count, dtype=np.int32) << 2 * _FIELD | 1 << _FIELD, 1)
+    first, *others = (name * is_empty for name in _chains_around(state))
+    names = jnp.stack([jnp.where(is_empty, first, state.chains + 1), *others])
+    sums = indexing.by_name("add", jnp.where(names > 0, names - 1, count), amounts)
+    own = indexing.take(sums, state.chains) * ~is_empty
+    return _Chains(*((own >> field * _FIELD & 2**_FIELD - 1).astype(jnp.int16) for field in range(3)))
 
 
 def _captures(state: State, chains: _Chains) -> jax.Array:
@@ -169,9 +179,13 @@ def _is_killing_shape(state: State) -> jax.Array:
     is_own = state.stones == state.to_play
     rows, columns = np.divmod(points, state.size)
     weight = jnp.where(moves.touches(moves.eyes(state)) & is_own, len(points), 1)
-    moments = jnp.stack([weight, rows, columns, rows**2 + columns**2], -1).astype(jnp.int32)
-    of_chains = jnp.zeros((len(points) + 1, 4), jnp.int32).at[state.chains + 1].add(moments * is_own[:, None])
-    joined = functools.reduce(operator.add, [of_chains[name] for name in _chains_around(state)], moments)
-    stones, row_sum, column_sum, squares = joined.T
+    names = jnp.where(is_own, state.chains, len(points))
+
+    def joined(moment: jax.Array | np.ndarray) -> jax.Array:
+        of_chain = indexing.take(indexing.by_name("add", names, moment), state.chains) * is_own
+        beside = zip(moves.around(of_chain), _chains_around(state), strict=True)
+        return sum((each * (name > 0) for each, name in beside), jnp.asarray(moment, jnp.int32))
+
+    stones, row_sum, column_sum, squares = map(joined, (weight, rows, columns, rows**2 + columns**2))
     spread = stones * squares - row_sum**2 - column_sum**2  # the moment of inertia, times the stones
     return (stones <= 3) | ((stones == 4) & (spread <= 11)) | ((stones == 5) & (spread <= 20))

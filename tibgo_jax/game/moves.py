@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
-from tibgo_jax.game import layouts
+from tibgo_jax.game import indexing, layouts
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import HISTORY, NO_MOVE, State, select
 
@@ -47,7 +47,7 @@ def legal(state: State) -> jax.Array:
 
 def step(rules: Rules, state: State, action: ArrayLike) -> State:
     action = jnp.asarray(action, jnp.int32)
-    is_legal = (action >= 0) & (action <= rules.points) & legal(state)[action]
+    is_legal = (action == rules.points) | jnp.any(legal(state)[:-1] & (np.arange(rules.points) == action))
     stopped = state.replace(is_over=jnp.bool_(True), forfeited=state.forfeited | ~state.is_over)
     return select(is_legal & ~state.is_over, _play(rules, state, action), stopped)
 
@@ -89,15 +89,15 @@ def _play(rules: Rules, state: State, action: jax.Array) -> State:
     is_pass = action == rules.points
     row, column = action // size, action % size
     on_board = jnp.stack([row > 0, row < size - 1, column > 0, column < size - 1]) & ~is_pass
-    beside = jnp.where(on_board, action + np.array([-size, size, -1, 1]), 0)
-    side_beside = state.stones[beside] * colour
+    beside = jnp.clip(action + np.array([-size, size, -1, 1]), 0, rules.points - 1)
+    side_beside = indexing.take(state.stones, beside) * colour
 
     def chains_beside(wanted: jax.Array) -> jax.Array:
-        names = jnp.where(wanted & on_board, state.chains[beside], -1)
+        names = jnp.where(wanted & on_board, indexing.take(state.chains, beside), -1)
         return functools.reduce(operator.or_, [state.chains == name for name in names]) & (state.stones != 0)
 
     placed = np.arange(rules.points) == action
-    captured = chains_beside((side_beside < 0) & state.in_atari[beside])
+    captured = chains_beside((side_beside < 0) & indexing.take(state.in_atari, beside))
     stones = jnp.where(placed, colour, jnp.where(captured, 0, state.stones))
     chains = jnp.where(placed | chains_beside(side_beside > 0), action.astype(jnp.int16), state.chains)
 
@@ -128,9 +128,8 @@ def _find_atari(stones: jax.Array, chains: jax.Array) -> jax.Array:
     def highest_liberty(numbers: np.ndarray) -> jax.Array:
         numbers_around = (np.roll(numbers, by) for by in (size, -size, 1, -1))
         of_stone = functools.reduce(jnp.maximum, map(operator.mul, empty_around, numbers_around)) * (stones != 0)
-        of_stone = lax.optimization_barrier(of_stone)  # or XLA fuses all this into the scatter's scalar loop
-        return jnp.zeros(points, jnp.int16).at[chains].max(of_stone, mode="promise_in_bounds")
+        return indexing.by_name("max", chains, of_stone)
 
     counted_up = np.arange(1, points + 1, dtype=np.int16)
     has_one_liberty = highest_liberty(counted_up) + highest_liberty(counted_up[::-1]) == points + 1
-    return has_one_liberty.at[chains].get(mode="promise_in_bounds") & (stones != 0)
+    return indexing.take(has_one_liberty, chains) & (stones != 0)

@@ -35,7 +35,7 @@ def score(rules: Rules, stones: jax.Array) -> Score:
     owned = bitboards.unpack(area_rows)
 
     def owns_all(points: list[int]) -> jax.Array:
-        return owned.reshape(2, -1)[:, np.array(points, int)].all(-1) & bool(points)
+        return owned.reshape(2, -1).all(-1, where=np.isin(np.arange(rules.points), points)) & bool(points)
 
     has_corners = owns_all(coordinates.corners(rules.size))
     corners = jnp.float32(rules.corner_bonus) * has_corners
@@ -59,6 +59,16 @@ def score(rules: Rules, stones: jax.Array) -> Score:
     )
 
 
+def komi(rules: Rules, state: State) -> jax.Array:
+    """float32[], or [B] for a batch: what White is given in this game."""
+    return jnp.full(jnp.shape(state.to_play), rules.komi, jnp.float32) + _extra_komi(state)
+
+
+def with_extra_komi(found: Score, state: State) -> Score:
+    """`found` is from `score`, which knows only the rules' komi."""
+    return found.replace(total=found.total - _extra_komi(state), komi=found.komi + _extra_komi(state))
+
+
 def ownership(stones: jax.Array) -> jax.Array:
     """A score's `ownership`, without the rest."""
     return _colours(_stones_and_areas(stones)[1])
@@ -66,13 +76,17 @@ def ownership(stones: jax.Array) -> jax.Array:
 
 def final_score(rules: Rules, state: State) -> Score:
     """The score of a finished game; meaningless, and nearly free, for one in progress."""
-    return sparse.only_if(state.is_over, functools.partial(score, rules), state.stones)
+    return with_extra_komi(sparse.only_if(state.is_over, functools.partial(score, rules), state.stones), state)
 
 
 def outcome(rules: Rules, state: State) -> jax.Array:
     """float32[]: +1 Black won, -1 White won, 0 drawn or unfinished."""
     on_points = jnp.sign(final_score(rules, state).total)
     return jnp.where(state.is_over, jnp.where(state.forfeited, -state.to_play, on_points), 0)
+
+
+def _extra_komi(state: State) -> jax.Array | float:
+    return 0.0 if state.extra_komi is None else state.extra_komi
 
 
 def _stones_and_areas(stones: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -29,6 +29,7 @@ class State(struct.PyTreeNode):
     move_count: jax.Array  # int32[]
     is_over: jax.Array  # bool[]
     forfeited: jax.Array  # bool[]: `to_play` lost by an illegal action
+    extra_komi: jax.Array | None = None  # float32[]: on top of the rules', where one program is to serve any komi
 
     @property
     def size(self) -> int:

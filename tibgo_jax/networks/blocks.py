@@ -21,6 +21,9 @@ class Stem(nnx.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         return self.second(nnx.relu(self.norm(self.first(x)))) + self.shortcut(x)
 
+    def freeze(self) -> None:
+        self.norm.fold_into(self.first)
+
 
 class Ghost(nnx.Module):
     """Half the features come from a 1×1 convolution, and the other half cheaply from those."""
@@ -33,8 +36,8 @@ class Ghost(nnx.Module):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         activate = nnx.relu if self.relu else jax.nn.identity
-        primary = activate(self.primary(x))
-        return self.layout.pin(jnp.concatenate([primary, activate(self.cheap(primary))], self.layout.channel))
+        primary = self.layout.store(activate(self.primary(x)))
+        return self.layout.pin(self.layout.join(primary, activate(self.cheap(primary))))
 
 
 class Gate(nnx.Module):
@@ -52,11 +55,13 @@ class Gate(nnx.Module):
         for axis in self.layout.board:
             pairs = self.layout.pin(lax.slice_in_dim(x, 0, 2 * half, axis=axis))
             x = self.layout.pin(pairs.reshape(*x.shape[:axis], half, 2, *x.shape[axis + 1 :]).mean(axis + 1))
-        gate = self.layout.pin(nnx.sigmoid(self.down(self.across(self.mix(x)))))
+        gate = self.layout.pin(nnx.sigmoid(self.down(self.across(self.mix(self.layout.store(x))))))
+        # Nearest-neighbour resizing: on an odd board the first line is used three times.
+        for axis in self.layout.board * (size % 2):
+            gate = self.layout.pin(jnp.concatenate([lax.slice_in_dim(gate, 0, 1, axis=axis), gate], axis))
+        gate = self.layout.store(gate)
         for axis in self.layout.board:
-            # Nearest-neighbour resizing: on an odd board the first line is used three times.
-            first = lax.slice_in_dim(gate, 0, size % 2, axis=axis)
-            gate = self.layout.pin(jnp.concatenate([first, self.layout.pin(jnp.repeat(gate, 2, axis))], axis))
+            gate = lax.slice_in_dim(self.layout.pin(jnp.repeat(gate, 2, axis)), size % 2, None, axis=axis)
         return gate
 
 
@@ -70,11 +75,16 @@ class CoordinateAttention(nnx.Module):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         row, column = self.layout.board
+        x = self.layout.store(x)
         means = [x.mean(column, keepdims=True), x.mean(row, keepdims=True).swapaxes(row, column)]
         lines = nnx.hard_swish(self.norm(self.squeeze(jnp.concatenate(means, row))))
         rows, columns = jnp.split(lines, 2, row)
         rows, columns = nnx.sigmoid(self.rows(rows)), nnx.sigmoid(self.columns(columns)).swapaxes(row, column)
-        return x * self.layout.pin(rows) * self.layout.pin(columns)
+        rows, columns = self.layout.store(self.layout.pin((rows, columns)))
+        return x * rows * columns
+
+    def freeze(self) -> None:
+        self.norm.fold_into(self.squeeze)
 
 
 class SqueezeExcitation(nnx.Module):
@@ -85,6 +95,7 @@ class SqueezeExcitation(nnx.Module):
 
     def __call__(self, skipped: jax.Array, running: jax.Array) -> jax.Array:
         """Like every skip it is offered the decoder's features, and it makes no use of them."""
+        skipped = self.layout.store(skipped)
         summary = skipped.mean(self.layout.board, keepdims=True)
         return skipped * nnx.hard_sigmoid(self.excite(nnx.relu(self.squeeze(summary))))
 
@@ -103,6 +114,6 @@ class GhostBottleneck(nnx.Module):
         )
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        x = self.layout.pin(x)
+        x = self.layout.store(self.layout.pin(x))
         gated = self.first(x) if self.gate is None else self.layout.pin(self.first(x) * self.gate(x))
         return self.second(self.attention(gated)) + self.shortcut(x)

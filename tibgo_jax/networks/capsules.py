@@ -1,7 +1,10 @@
 """Capsule layers with routing by agreement, at each point of the board."""
 
+import functools
+import itertools
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Iterable
 
 import jax
 import jax.numpy as jnp
@@ -9,12 +12,13 @@ from flax import nnx
 from jax import lax
 
 from tibgo_jax.networks.config import CapsuleConfig
-from tibgo_jax.networks.layers import Layers
+from tibgo_jax.networks.layers import PLAIN, Layers, Layout
 
 _EPSILON = 1e-8
 # Votes are [input, before, type, length, after]. The points lie before or after, as the layout has it.
 _TYPE = -3
 _LENGTH = -2
+_FEW_INPUTS = 3
 
 
 class CapsuleLayer(nnx.Module):
@@ -35,24 +39,59 @@ class CapsuleLayer(nnx.Module):
         after = x.shape[self.layout.channel + 1 :]
         capsules = jnp.moveaxis(x.reshape(*before, self.inputs, -1, *after), len(before), 0)
         votes = pin(self.vote(capsules)).reshape(self.inputs, math.prod(before), *bias.shape, math.prod(after))
-        routed = _route(pin(votes).astype(dtype), bias[..., None], self.rounds, pin)
+        is_few = self.layout != PLAIN and self.inputs <= _FEW_INPUTS
+        route = _route_by_products if is_few else _route
+        routed = route(self.layout.store(pin(votes).astype(dtype)), bias[..., None], self.rounds, self.layout)
         return pin(_squash(routed).astype(x.dtype)).reshape(*before, -1, *after)
 
 
-def _route(votes: jax.Array, bias: jax.Array, rounds: int, pin: Callable[[jax.Array], jax.Array]) -> jax.Array:
+def _route(votes: jax.Array, bias: jax.Array, rounds: int, layout: Layout) -> jax.Array:
+    def kept(x: jax.Array) -> jax.Array:
+        return layout.store(layout.pin(x))
+
     def dot(a: jax.Array, b: jax.Array) -> jax.Array:
-        return pin(jnp.sum(a * b, _LENGTH, keepdims=True))
+        return layout.pin(jnp.sum(a * b, _LENGTH, keepdims=True))
 
     def inverse_norm(a: jax.Array) -> jax.Array:
         return lax.rsqrt(dot(a, a) + _EPSILON)
 
     vote_scale = inverse_norm(votes)
     logits = jnp.zeros_like(vote_scale)
-    total = pin(votes.sum(0) / votes.shape[_TYPE] + bias)  # equal logits share each vote equally
+    total = kept(votes.sum(0) / votes.shape[_TYPE] + bias)  # equal logits share each vote equally
     for _ in range(rounds - 1):
-        logits += dot(votes, total) * vote_scale * inverse_norm(total)
-        total = pin(jnp.sum(pin(nnx.softmax(logits, _TYPE)) * votes, 0) + bias)
+        logits = layout.store(logits + dot(votes, total) * vote_scale * inverse_norm(total))
+        total = kept(jnp.sum(kept(nnx.softmax(logits, _TYPE)) * votes, 0) + bias)
     return total
+
+
+def _route_by_products(votes: jax.Array, bias: jax.Array, rounds: int, layout: Layout) -> jax.Array:
+    """The same in two passes over the votes, however many the rounds.
+
+    A total is a weighted sum of the votes and the bias, so routing needs only their products with each other.
+    """
+    terms = [*(votes[i].astype(jnp.float32) for i in range(len(votes))), bias.astype(jnp.float32)]
+    pairs = list(itertools.combinations_with_replacement(range(len(terms)), 2))
+    sums = layout.store(layout.pin([jnp.sum(terms[i] * terms[j], _LENGTH, keepdims=True) for i, j in pairs]))
+    products = {order: each for (i, j), each in zip(pairs, sums, strict=True) for order in ((i, j), (j, i))}
+
+    def weighted(shares: list[jax.Array], values: Iterable[jax.Array]) -> jax.Array:
+        *of_votes, of_bias = values
+        return sum(map(operator.mul, shares, of_votes), of_bias)
+
+    logits = [jnp.zeros_like(sums[0])] * len(votes)
+    shares = [jnp.float32(1 / votes.shape[_TYPE])] * len(votes)
+    for _ in range(rounds - 1):
+        with_total = [weighted(shares, (products[i, j] for j in range(len(terms)))) for i in range(len(terms))]
+        scale = lax.rsqrt(jnp.maximum(weighted(shares, with_total), 0) + _EPSILON)
+        logits = [each + with_total[i] * lax.rsqrt(products[i, i] + _EPSILON) * scale for i, each in enumerate(logits)]
+        shares = layout.store(layout.pin([_softmax_over_types(each) for each in logits]))
+    return layout.store(layout.pin(weighted(shares, terms).astype(votes.dtype)))
+
+
+def _softmax_over_types(logits: jax.Array) -> jax.Array:
+    """Without a reduction, which would be a kernel of its own. Each round adds a cosine, so nothing overflows."""
+    odds = jnp.exp(logits)
+    return odds / functools.reduce(operator.add, (odds[:, i : i + 1] for i in range(odds.shape[_TYPE])))
 
 
 def _squash(capsules: jax.Array) -> jax.Array:

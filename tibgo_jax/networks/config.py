@@ -36,7 +36,7 @@ class CapsuleConfig(Settings):
 
 class NetworkConfig(Settings):
     name: str = "tinynet"
-    planes: Literal["rules", "knowledge"] = "rules"
+    planes: Literal["rules", "knowledge", "komi"] = "rules"
     heads: Literal["pooled", "paper"] = "pooled"
     width: Auto[int] = Field(default=72, ge=2, le=2048, multiple_of=2)
     depth: int = Field(default=3, ge=1, le=64)
@@ -75,6 +75,11 @@ class NetworkConfig(Settings):
             if self.width % (count := getattr(self.capsules, name)):
                 raise ValueError(f"width {self.width} must be a multiple of capsules.{name}, which is {count}")
         return self
+
+
+def learns_komi(trained: NetworkConfig, wanted: NetworkConfig) -> bool:
+    """Whether weights that were never told the komi can go on as a network that is."""
+    return trained.name in ZOO and (trained.planes, wanted.planes) == ("knowledge", "komi")
 
 
 def network_names() -> list[str]:

@@ -48,7 +48,7 @@ class PooledHeads(nnx.Module):
 
     def __call__(self, x: jax.Array) -> Prediction:
         layout = self.layout
-        x = layout.pin(nnx.relu(self.norm(x)))
+        x = layout.store(layout.pin(nnx.relu(self.norm(x))))
         points, ownership = _flat_planes(layout.restore(self.points(x)))
         pooled = layout.restore(mean_and_peak(x, layout))[:, 0, 0]
         passing, value, lead = self.summary(nnx.relu(self.hidden(pooled))).T

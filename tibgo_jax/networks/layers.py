@@ -1,4 +1,4 @@
-"""Flax's convolution and batch norm, each with a fast path for the batch-last layout."""
+"""Flax's convolution and batch norm, each with a fast path for CPUs and one for accelerators."""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import lax
 
-from tibgo_jax.networks import batch_last
+from tibgo_jax.networks import batch_last, fused
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,26 +20,47 @@ class Layout:
     row: int
     column: int
     channel: int
+    kernels: str  # as `hardware.kernels` names them
 
     @property
     def board(self) -> tuple[int, int]:
         return self.row, self.column
 
     def pin(self, x: jax.Array) -> jax.Array:
-        """Has the CPU compute `x` once, into memory. Accelerators' compilers choose well by themselves."""
-        return batch_last.pin(x) if self == BATCH_LAST else x
+        """Has the CPU compute `x` once, into memory, so that the loops on either side of it vectorize."""
+        return lax.optimization_barrier(x) if self == BATCH_LAST else x
+
+    def store(self, x: jax.Array) -> jax.Array:
+        """Has an accelerator write `x` out as it is. Left alone, XLA writes float32, or works `x` out again."""
+        return lax.optimization_barrier(x) if self == FUSED else x
+
+    def join(self, first: jax.Array, second: jax.Array) -> jax.Array:
+        """The channels of both."""
+        import os
+
+        if self == FUSED and os.environ.get("CAT") == "pad":
+            z = jnp.zeros((), first.dtype)
+            return lax.pad(first, z, [(0, 0, 0)] * 3 + [(0, second.shape[-1], 0)]) + lax.pad(
+                second, z, [(0, 0, 0)] * 3 + [(first.shape[-1], 0, 0)]
+            )
+        return jnp.concatenate([first, second], self.channel)
+
+    def per_channel(self, values: jax.Array, like: jax.Array) -> jax.Array:
+        return batch_last.per_channel(values, like) if self == BATCH_LAST else values
 
     def arrange(self, x: jax.Array) -> jax.Array:
         """From [batch, row, column, channel] to this layout."""
-        return jnp.moveaxis(x, range(4), dataclasses.astuple(self))
+        return jnp.moveaxis(x, range(4), (self.batch, *self.board, self.channel))
 
     def restore(self, x: jax.Array) -> jax.Array:
         """From this layout to [batch, row, column, channel]."""
-        return x.transpose(dataclasses.astuple(self))
+        return x.transpose(self.batch, *self.board, self.channel)
 
 
-CHANNELS_LAST = Layout(batch=0, row=1, column=2, channel=3)  # plain Flax, for accelerators
-BATCH_LAST = Layout(batch=3, row=1, column=2, channel=0)  # the kernels of `batch_last`, for CPUs
+PLAIN = Layout(batch=0, row=1, column=2, channel=3, kernels="plain")  # Flax's own, which the others are held to
+FUSED = Layout(batch=0, row=1, column=2, channel=3, kernels="fused")  # for accelerators
+BATCH_LAST = Layout(batch=3, row=1, column=2, channel=0, kernels="batch_last")  # for CPUs
+LAYOUTS = {layout.kernels: layout for layout in (PLAIN, FUSED, BATCH_LAST)}
 
 
 class Conv(nnx.Conv):
@@ -48,30 +69,52 @@ class Conv(nnx.Conv):
         self.layout = layout
 
     def __call__(self, x: jax.Array) -> jax.Array:  # type: ignore[override]
-        if self.layout == CHANNELS_LAST:
+        if self.layout == PLAIN:
             return super().__call__(x)
-        convolve = batch_last.conv if self.feature_group_count == 1 else batch_last.depthwise
+        kernels: Any = fused if self.layout == FUSED else batch_last
+        convolve = kernels.conv if self.feature_group_count == 1 else kernels.depthwise
         y = convolve(x.astype(self.dtype), self.kernel[...].astype(self.dtype))
-        return y if self.bias is None else y + batch_last.per_channel(self.bias[...].astype(y.dtype), y)
+        return y if self.bias is None else y + self.layout.per_channel(self.bias[...].astype(y.dtype), y)
+
+    def freeze(self) -> None:
+        self.kernel = nnx.Param(self.kernel[...].astype(self.dtype))
+        if self.bias is not None:
+            self.bias = nnx.Param(self.bias[...].astype(self.dtype))
 
 
 class Norm(nnx.BatchNorm):
     def __init__(self, layout: Layout, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.layout = layout
+        self.is_folded = False
 
     def __call__(self, x: jax.Array) -> jax.Array:  # type: ignore[override]
-        if self.layout == CHANNELS_LAST:
+        if self.layout == PLAIN:
             return super().__call__(x)
+        if self.is_folded:
+            return x
+        x = self.layout.store(x).astype(jnp.float32)
+        moments = (self.mean[...], self.var[...]) if self.use_running_average else self._measure(x)
+        gain, offset = (self.layout.per_channel(each, x) for each in self._gain_and_offset(*moments))
+        return (x * gain + offset).astype(self.dtype)
+
+    def fold_into(self, conv: Conv) -> None:
+        """With running statistics it is linear, so the convolution before it can do its work."""
+        gain, offset = self._gain_and_offset(self.mean[...], self.var[...])
+        conv.kernel = nnx.Param(conv.kernel[...] * gain)
+        conv.bias = nnx.data(nnx.Param(offset if conv.bias is None else conv.bias[...] * gain + offset))
+        self.is_folded = True
+
+    def _gain_and_offset(self, mean: jax.Array, variance: jax.Array) -> tuple[jax.Array, jax.Array]:
         assert self.scale is not None and self.bias is not None
-        x = x.astype(jnp.float32)
-        mean, variance = (self.mean[...], self.var[...]) if self.use_running_average else self._measure(x)
         gain = self.scale[...] * lax.rsqrt(variance + self.epsilon)
-        offset = self.bias[...] - mean * gain
-        return (x * batch_last.per_channel(gain, x) + batch_last.per_channel(offset, x)).astype(self.dtype)
+        return gain, self.bias[...] - mean * gain
 
     def _measure(self, x: jax.Array) -> tuple[jax.Array, jax.Array]:
-        moments = jnp.stack([batch_last.channel_sums(x), batch_last.channel_sums(x * x)]) / x[0].size
+        sums = [
+            batch_last.channel_sums(each) if self.layout == BATCH_LAST else each.sum((0, 1, 2)) for each in (x, x * x)
+        ]
+        moments = jnp.stack(sums) / (x.size // self.num_features)
         mean, square = lax.pmean(moments, self.axis_name) if self.axis_name else moments
         variance = jnp.maximum(square - mean**2, 0)
         for running, measured in ((self.mean, mean), (self.var, variance)):
@@ -126,3 +169,13 @@ class ConvNorm(nnx.Module):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return self.norm(self.conv(x))
+
+    def freeze(self) -> None:
+        self.norm.fold_into(self.conv)
+
+
+def freeze(network: nnx.Module) -> None:
+    """For play: does once what depends on the weights alone. A block's `freeze` runs before those of its layers."""
+    for _, module in sorted(nnx.iter_modules(network), key=lambda found: len(found[0])):
+        if hasattr(module, "freeze") and type(module).__module__.startswith(__package__):  # not a user's trunk's
+            module.freeze()

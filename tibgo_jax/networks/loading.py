@@ -9,6 +9,7 @@ import numpy as np
 
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware.config import HardwareConfig
+from tibgo_jax.game import knowledge
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
@@ -16,12 +17,13 @@ from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.networks.widening import widened
 
 _PAPER_VALUE = "heads.value.kernel"
+_PLANE_READERS = {"stem.kernel", "stem.first.kernel", "stem.shortcut.kernel"}
 
 
 def network_for(config: NetworkConfig, rules: Rules, hardware: HardwareConfig, platform: str) -> Network:
     """Sized for the board and its planes, in the form that `hardware` chooses on `platform`."""
     planes = len(Game(rules, config.planes).plane_names)
-    return Network(config, rules.size, planes, hardware.uses_batch_last(platform), hardware.precision)
+    return Network(config, rules.size, planes, hardware.kernels_on(platform), hardware.precision)
 
 
 def checked_weights(network: Network, params: Mapping[str, Any], batch_stats: Mapping[str, Any]) -> Weights:
@@ -42,6 +44,15 @@ def check_arrays(wanted: Mapping[str, Any], given: Mapping[str, Any]) -> None:
             )
         if not np.isfinite(given[name]).all():
             raise UserError(f"the weights '{name}' are not finite")
+
+
+def with_komi_plane(weights: Weights) -> Weights:
+    """For `komi` planes, from `knowledge` ones. Until it learns the komi, it plays as the colours did on average."""
+    params = {name: np.array(array) for name, array in weights.params.items()}
+    for name in params.keys() & _PLANE_READERS:
+        params[name][:, :, knowledge.PLANE_NAMES.index("board")] += params[name][:, :, knowledge.KOMI_PLANE] / 2
+        params[name][:, :, knowledge.KOMI_PLANE] = 0
+    return weights.replace(params=params)
 
 
 def transferred_weights(

@@ -16,7 +16,7 @@ from tibgo_jax.base import plugins
 from tibgo_jax.networks.config import ZOO, NetworkConfig
 from tibgo_jax.networks.custom import Custom
 from tibgo_jax.networks.heads import Prediction
-from tibgo_jax.networks.layers import BATCH_LAST, CHANNELS_LAST, Layers
+from tibgo_jax.networks.layers import LAYOUTS, Layers, freeze
 from tibgo_jax.networks.resnet import ResNet
 from tibgo_jax.networks.unet import UNet
 
@@ -36,7 +36,7 @@ class Network:
     config: NetworkConfig
     size: int
     planes: int
-    batch_last: bool = False  # the CPU kernels, rather than plain Flax layers
+    kernels: str = "plain"  # or "batch_last" for a CPU, or "fused" for an accelerator
     precision: str = "float32"
     # A plug-in's class is part of what a network is, or one registered anew in a notebook would meet stale caches.
     trunk: Callable[..., Any] | None = dataclasses.field(init=False)
@@ -69,25 +69,31 @@ class Network:
         )
         return Weights(params, batch_stats)
 
-    def predict(self, weights: Weights, planes: jax.Array) -> Prediction:
-        """Evaluates positions, with the running batch statistics.
+    def predictor(self, weights: Weights) -> Callable[[jax.Array], Prediction]:
+        """The network for play, with the running batch statistics. Make it outside the loop that calls it.
 
         Args:
             weights: from `init`, a learner or a model file.
-            planes: [B, size, size, planes], from `Game.observe`.
 
         Returns:
-            Logits [B, P + 1] and values [B]; with `pooled` heads also leads [B] and owners [B, P].
+            A function of planes [B, size, size, planes], from `Game.observe`. It gives logits [B, P + 1] and
+            values [B]; with `pooled` heads also leads [B] and owners [B, P].
         """
-
-        def run(planes: jax.Array) -> Prediction:
-            return self._module(weights, training=False, mesh_axis=None)(planes)
-
+        module = self._module(weights, training=False, mesh_axis=None)
+        if self.kernels != "plain":
+            freeze(module)
         at_once = 64 if self.config.width * self.size**2 <= _NARROW else 32
-        if not self.batch_last or len(planes) <= at_once or len(planes) % at_once:
-            return run(planes)
-        parts = lax.map(run, planes.reshape(-1, at_once, *planes.shape[1:]))
-        return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:]), parts)
+
+        def predict(planes: jax.Array) -> Prediction:
+            if self.kernels != "batch_last" or len(planes) <= at_once or len(planes) % at_once:
+                return module(planes)
+            parts = lax.map(lambda part: module(part), planes.reshape(-1, at_once, *planes.shape[1:]))
+            return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:]), parts)
+
+        return predict
+
+    def predict(self, weights: Weights, planes: jax.Array) -> Prediction:
+        return self.predictor(weights)(planes)
 
     def predict_training(
         self, weights: Weights, planes: jax.Array, mesh_axis: str | None = None
@@ -99,8 +105,7 @@ class Network:
     def _build(
         self, rngs: nnx.Rngs, kernel_init: Any, training: bool = False, mesh_axis: str | None = None
     ) -> nnx.Module:
-        layout = BATCH_LAST if self.batch_last else CHANNELS_LAST
-        layers = Layers(rngs, kernel_init, layout, jnp.dtype(self.precision), training, mesh_axis)
+        layers = Layers(rngs, kernel_init, LAYOUTS[self.kernels], jnp.dtype(self.precision), training, mesh_axis)
         if self.trunk:
             return Custom(self.trunk, layers, self.config, self.size, self.planes)
         return (ResNet if "tower" in self.config.parts else UNet)(layers, self.config, self.size, self.planes)

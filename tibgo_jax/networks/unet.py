@@ -3,7 +3,6 @@
 import functools
 
 import jax
-import jax.numpy as jnp
 from flax import nnx
 
 from tibgo_jax.networks import blocks, dense_blocks
@@ -39,7 +38,7 @@ class UNet(nnx.Module):
             encoded.append(block(encoded[-1]))
         x = self.capsules(self.bottom(encoded[-1]))
         for skip, block in zip(self.skips, self.decoder, strict=True):
-            x = block(jnp.concatenate([x, skip(encoded.pop(), x)], self.layout.channel))
+            x = block(self.layout.join(x, skip(encoded.pop(), x)))
         return self.heads(x)
 
 

@@ -12,11 +12,11 @@ from jax.sharding import Mesh, NamedSharding
 
 from tibgo_jax.base.hardware import compiler
 from tibgo_jax.base.hardware.devices import AXIS, BY_BOARD, EVERYWHERE, platform_of
-from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.players import searchers
 from tibgo_jax.players.searchers import Searcher
-from tibgo_jax.players.specs import SearchSpec
+from tibgo_jax.players.specs import RandomSpec, SearchSpec
 from tibgo_jax.records.record import Move
 from tibgo_jax.search import evaluators
 from tibgo_jax.search.policies import SearchResult
@@ -50,51 +50,49 @@ class Player(Protocol):
     def leave(self, game: LiveGame) -> None: ...
 
 
-class _OnDevice:
-    """Keeps nothing from one move to the next."""
+class DevicePlayer:
+    """A pure function of its weights and the positions. Without a searcher it plays at random."""
 
     most_games: int | None = None
     leaves_dead_stones = False
 
-    def leave(self, game: LiveGame) -> None:
-        pass
-
-
-class RandomPlayer(_OnDevice):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, searcher: Searcher | None, weights: Any, komi: float, mesh: Mesh) -> None:
         self.name = name
-
-    def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:
-        return np.asarray(_random_actions(key, states))[: len(games)].tolist()
-
-
-_random_actions = jax.jit(evaluators.random_actions)
-
-
-class SearchPlayer(_OnDevice):
-    def __init__(self, name: str, searcher: Searcher, weights: Any, mesh: Mesh) -> None:
-        self.name = name
-        self._searcher = searcher
+        self.searcher = searcher
+        self.weights = jax.device_put(weights, NamedSharding(mesh, EVERYWHERE))
+        self._komi = komi
         self._mesh = mesh
-        self.search = searcher.config
-        self._weights = jax.device_put(weights, NamedSharding(mesh, EVERYWHERE))
 
     @classmethod
-    def load(cls, spec: SearchSpec, game: Game, mesh: Mesh) -> "SearchPlayer":
-        return cls(spec.name, *searchers.load(spec, game, mesh), mesh)
+    def load(cls, spec: RandomSpec | SearchSpec, rules: Rules, mesh: Mesh) -> "DevicePlayer":
+        searcher, weights = searchers.load(spec, rules, mesh) if isinstance(spec, SearchSpec) else (None, None)
+        return cls(spec.name, searcher, weights, rules.komi, mesh)
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:
-        return np.asarray(_chooser(self._searcher, self._mesh)(self._weights, key, states))[: len(games)].tolist()
+        actions = _chooser(self.searcher, self._mesh)(self.weights, key, self._with_komi(states))
+        return np.asarray(actions)[: len(games)].tolist()
 
     def analyze(self, key: jax.Array, states: State, simulations: int) -> SearchResult:
         """The whole result of a search cut short at `simulations`, on the host."""
-        return jax.device_get(_analyzer(self._searcher, self._mesh)(self._weights, key, states, simulations))
+        analyze = _analyzer(self.searcher, self._mesh)
+        return jax.device_get(analyze(self.weights, key, self._with_komi(states), simulations))
+
+    def leave(self, game: LiveGame) -> None:
+        pass
+
+    def _with_komi(self, states: State) -> State:
+        return states.replace(extra_komi=np.full(len(states.to_play), self._komi, np.float32))
+
+
+def act(searcher: Searcher | None, weights: Any, key: jax.Array, states: State) -> jax.Array:
+    """int32[B]: a `DevicePlayer`'s moves. The states carry the whole komi."""
+    return searcher(weights, key, states).action if searcher else evaluators.random_actions(key, states)
 
 
 @functools.lru_cache(maxsize=16)
-def _chooser(searcher: Searcher, mesh: Mesh) -> Any:
+def _chooser(searcher: Searcher | None, mesh: Mesh) -> Any:
     def choose(weights: Any, key: jax.Array, states: State) -> jax.Array:
-        return searcher(weights, jax.random.fold_in(key, lax.axis_index(AXIS)), states).action
+        return act(searcher, weights, jax.random.fold_in(key, lax.axis_index(AXIS)), states)
 
     return compiler.sharded(choose, mesh, platform_of(mesh), (EVERYWHERE, EVERYWHERE, BY_BOARD), BY_BOARD)
 

@@ -32,7 +32,10 @@ _AMAF_BIAS = 8.0  # for a whole win more than usual
 
 
 class Searcher(Hashable, Protocol):
-    """The static half of a searching player. It is hashable, so players that differ only in weights compile once."""
+    """The static half of a searching player. It is hashable, so players that differ only in weights compile once.
+
+    Its rules have no komi, which comes with the states. So a change of komi compiles nothing either.
+    """
 
     @property
     def config(self) -> SearchConfig: ...
@@ -49,21 +52,29 @@ class NetworkSearcher:
     config: SearchConfig
 
     @classmethod
+    def of(cls, rules: Rules, network: Network, config: SearchConfig) -> "NetworkSearcher":
+        return cls(Game(without_komi(rules), network.config.planes), network, config)
+
+    @classmethod
     def load(cls, model: Model, rules: Rules, config: SearchConfig, mesh: Mesh) -> tuple["NetworkSearcher", Weights]:
         network = network_for(model.network, rules, HardwareConfig(), platform_of(mesh))
-        weights = checked_weights(network, model.params, model.batch_stats)
-        return cls(Game(rules, model.network.planes), network, config), weights
+        return cls.of(rules, network, config), checked_weights(network, model.params, model.batch_stats)
 
     def evaluator(self, weights: Weights) -> evaluators.Evaluator:
-        return evaluators.network_evaluator(self.game, functools.partial(self.network.predict, weights))
+        return evaluators.network_evaluator(self.game, self.network.predictor(weights))
 
     def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
         found = search(self.game, self.evaluator(weights), key, states, self.config, budget=budget)
         return found.replace(action=play_on_over_dead_stones(states, found))
 
 
-def load(spec: SearchSpec, game: Game, mesh: Mesh) -> tuple[Searcher, Any]:
+def without_komi(rules: Rules) -> Rules:
+    return rules.replace(komi=0)
+
+
+def load(spec: SearchSpec, rules: Rules, mesh: Mesh) -> tuple[Searcher, Any]:
     """The searcher, and the weights to call it with."""
+    game = Game(without_komi(rules))
     params = checked_classic(spec.classic) if spec.classic else None
     model = (spec.guide or spec).model_for(game.rules.size)
     network, weights = NetworkSearcher.load(model, game.rules, spec.search, mesh) if model else (None, None)

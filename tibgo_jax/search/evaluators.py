@@ -1,14 +1,14 @@
 """What a search asks about a batch of positions, a network's answer, and the random player's moves."""
 
+import math
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import struct
 
 from tibgo_jax.base import coordinates
-from tibgo_jax.game import moves
+from tibgo_jax.game import moves, scoring
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
@@ -42,22 +42,22 @@ def network_evaluator(game: Game, predict: Callable[[jax.Array], Prediction]) ->
     def evaluate(key: jax.Array, states: State) -> Evaluation:
         prediction = predict(jax.vmap(game.observe)(states))
         ownership = None if prediction.ownership is None else jnp.tanh(prediction.ownership / 2)
-        score = None if ownership is None else expected_lead(game.rules, ownership, states.to_play)
+        score = None if ownership is None else expected_lead(game.rules, ownership, states)
         return Evaluation(prediction.logits, prediction.value, score, ownership)
 
     return evaluate
 
 
-def expected_lead(rules: Rules, ownership: jax.Array, to_play: jax.Array) -> jax.Array:
+def expected_lead(rules: Rules, ownership: jax.Array, states: State) -> jax.Array:
     """float32[B]: the mover's, by area, bonuses and komi, if the points were independent.
 
     Ownership has a target for each point of each game, so this is steadier than the score head.
     """
     chances = (1 + jnp.stack([ownership, -ownership])) / 2
-    has_corners = chances[..., np.array(coordinates.corners(rules.size))].prod(-1)
-    has_centre = chances[..., np.array(coordinates.centre(rules.size), int)].sum(-1)
-    own, other = has_corners * (rules.corner_bonus + rules.centre_bonus * has_centre)
-    return ownership.sum(-1) + own - other - rules.komi * to_play
+    has_corners = math.prod(chances[..., point] for point in coordinates.corners(rules.size))
+    has_centre = sum(chances[..., point] for point in coordinates.centre(rules.size))
+    own, other = jnp.asarray(has_corners * (rules.corner_bonus + rules.centre_bonus * has_centre))
+    return ownership.sum(-1) + own - other - scoring.komi(rules, states) * states.to_play
 
 
 def random_options(state: State) -> jax.Array:

@@ -16,9 +16,12 @@ from tibgo_jax.game.state import State
 from tibgo_jax.search import endgame
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
+from tibgo_jax.search.simulation import MAX_DEPTH, Select, Simulator
 from tibgo_jax.search.tree import Expander, MoveFilter, Node, listed, root_over_all_moves
 
-_Run = Callable[..., tuple[Any, Node]]  # (one of mctx's policies, key, the root's logits, its own options)
+_Run = Callable[
+    ..., tuple[Any, Node]
+]  # (one of mctx's policies, its two selection rules, key, root logits, its options)
 _Found = tuple[jax.Array, jax.Array, mctx.Tree]  # the action, the policy target, and the tree
 
 
@@ -44,6 +47,7 @@ def search(
     allowed: MoveFilter | None = None,
     budget: jax.Array | None = None,
     root_bias: jax.Array | None = None,
+    stock: bool = False,
 ) -> SearchResult:
     """Searches a batch of positions, with Gumbel's sequential halving or PUCT.
 
@@ -57,6 +61,7 @@ def search(
         allowed: state -> bool[P + 1], to narrow the legal moves at every node.
         budget: int32[], at least 1: stops after that many simulations, without another compilation.
         root_bias: float32[B, P + 1], added to the root's logits: knowledge too slow for every node.
+        stock: whether mctx runs each simulation itself. That is slower, and finds the same.
 
     Returns:
         For each board, the move to play, the policy target, and what the search found.
@@ -72,17 +77,19 @@ def search(
         value = expander.utility(root)
         return SearchResult(prior.argmax(-1), prior, value, visits, 0.0 * prior, prior, root, None)
 
-    def loop(first: int, last: int, simulate: Any, start: Any) -> Any:
-        return lax.fori_loop(first, last if budget is None else jnp.minimum(last, budget), simulate, start)
+    depth = min(config.simulations, MAX_DEPTH)
 
-    def run(policy: Callable[..., Any], key: jax.Array, logits: jax.Array, **options: Any) -> tuple[Any, Node]:
+    def run(
+        policy: Callable[..., Any], rules: tuple[Select, Select], key: jax.Array, logits: jax.Array, **options: Any
+    ) -> tuple[Any, Node]:
+        def loop(first: int, last: int, *rest: Any) -> Any:
+            whole = lax.fori_loop if stock else Simulator(expander, *rules, depth).loop
+            return whole(first, last if budget is None else jnp.minimum(last, budget), *rest)
+
         node, listed_logits = expander.node(states, root.replace(logits=logits))
         start = mctx.RootFnOutput(prior_logits=listed_logits, value=expander.utility(root), embedding=node)
-        is_closed = listed_logits < MASKED / 2
-        output = policy(
-            None, key, start, expander, config.simulations, invalid_actions=is_closed, loop_fn=loop, **options
-        )
-        return output, node
+        options |= {"invalid_actions": listed_logits < MASKED / 2, "max_depth": depth, "loop_fn": loop}
+        return policy(None, key, start, expander, config.simulations, **options), node
 
     # Self-play learns the pass from its results. A player cannot wait for that.
     logits = root.logits if explore else endgame.with_pass_heard(game, states, root.logits)
@@ -104,14 +111,13 @@ def _gumbel(run: _Run, key: jax.Array, states: State, logits: jax.Array, config:
     completed_values = functools.partial(
         mctx.qtransform_completed_by_mix_value, value_scale=config.value_scale, rescale_values=config.rescale_values
     )
-    output, node = run(
-        mctx.gumbel_muzero_policy,
-        key,
-        noisy,
-        qtransform=completed_values,
-        max_num_considered_actions=config.root_candidates,
-        gumbel_scale=0.0,
-    )
+    halving = {"qtransform": completed_values, "max_num_considered_actions": config.root_candidates}
+
+    def at_root(key: jax.Array, tree: mctx.Tree, node: jax.Array, _: jax.Array) -> jax.Array:
+        return mctx.gumbel_muzero_root_action_selection(key, tree, node, num_simulations=config.simulations, **halving)
+
+    below_root = functools.partial(mctx.gumbel_muzero_interior_action_selection, qtransform=completed_values)
+    output, node = run(mctx.gumbel_muzero_policy, (at_root, below_root), key, noisy, gumbel_scale=0.0, **halving)
     tree = output.search_tree
     gains = jax.vmap(completed_values, (0, None))(root_over_all_moves(tree, logits), 0)
     return listed(node.moves, output.action), jax.nn.softmax(logits + gains), tree
@@ -120,7 +126,9 @@ def _gumbel(run: _Run, key: jax.Array, states: State, logits: jax.Array, config:
 def _puct(run: _Run, key: jax.Array, states: State, logits: jax.Array, config: SearchConfig, explore: bool) -> _Found:
     noise_key, sample_key, key = jax.random.split(key, 3)
     noisy = _add_noise(noise_key, logits, config) if explore else logits
-    tree = run(mctx.muzero_policy, key, noisy, dirichlet_fraction=0.0, pb_c_init=config.exploration)[0].search_tree
+    select = functools.partial(mctx.muzero_action_selection, pb_c_init=config.exploration)
+    output, _ = run(mctx.muzero_policy, (select, select), key, noisy, dirichlet_fraction=0.0, **select.keywords)
+    tree = output.search_tree
     summary = root_over_all_moves(tree, logits).summary()
     most_visited = jnp.argmax(summary.visit_counts + summary.qvalues / 4, -1)  # values break ties
     sampled = jax.random.categorical(sample_key, jnp.log(summary.visit_probs))

@@ -1,6 +1,7 @@
 """Reading one board's finished search tree. All but `mean_result` is for the host."""
 
 import jax
+import jax.numpy as jnp
 import mctx
 import numpy as np
 
@@ -25,16 +26,25 @@ def outlooks(tree: mctx.Tree) -> dict[int, tuple[float, float | None]]:
     """
     nodes = tree.embeddings
     first_move = _first_moves(tree)
+    visits = _own_visits(tree)
+
+    def mean(values: jax.Array, move: int) -> float:
+        return float(np.average(values, weights=visits * (first_move == move)))
+
     return {
-        int(move): (float(nodes.result[below].mean()), None if nodes.lead is None else float(nodes.lead[below].mean()))
+        int(move): (mean(nodes.result, move), None if nodes.lead is None else mean(nodes.lead, move))
         for move in np.unique(first_move[first_move >= 0])
-        for below in [first_move == move]
     }
 
 
 def mean_result(tree: mctx.Tree, action: jax.Array) -> jax.Array:
     """Black's, over the positions below a searched move at the root."""
-    return tree.embeddings.result.mean(where=_first_moves(tree) == action)
+    return jnp.average(tree.embeddings.result, weights=_own_visits(tree) * (_first_moves(tree) == action))
+
+
+def _own_visits(tree: mctx.Tree) -> jax.Array:
+    """The simulations that ended at each node: one, or more at a finished game."""
+    return tree.node_visits - tree.children_visits.sum(-1)
 
 
 def _first_moves(tree: mctx.Tree) -> jax.Array:

@@ -18,7 +18,7 @@ from tibgo_jax.config import Config
 from tibgo_jax.game.core import Game
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network
-from tibgo_jax.players.player import Player, SearchPlayer
+from tibgo_jax.players.player import DevicePlayer, Player
 from tibgo_jax.players.searchers import NetworkSearcher
 from tibgo_jax.players.specs import PlayerSpec
 from tibgo_jax.runs.clock import Clock
@@ -82,8 +82,8 @@ class EloCurve:
         compile_seconds: float,
     ) -> None:
         self._config = config
-        self._game = Game(config.rules, config.network.planes)
-        self._searcher = NetworkSearcher(self._game, network, SearchConfig(simulations=config.match.simulations))
+        self._game = Game(config.rules)
+        self._searcher = NetworkSearcher.of(config.rules, network, SearchConfig(simulations=config.match.simulations))
         self._opponent = opponent
         self._mesh = mesh
         self._folder = folder
@@ -120,8 +120,9 @@ class EloCurve:
             with contextlib.suppress(UserError):  # a file that was deleted costs a match, and should not cost the run
                 rivals[row["iteration"]] = self._player(read_model(self._folder.model_path(row["iteration"], RATED)))
         options = MatchOptions(games=self._config.match.games, seed=self._config.seed)
+        own = self._player(model)
         matches = {
-            key: run_match(self._game, (self._player(model), rival), options, self._mesh, number)
+            key: run_match(self._game, (own, rival), options, self._mesh, number, others=[own, rivals[name]])
             for number, (key, rival) in enumerate(rivals.items())
         }
         return {
@@ -131,9 +132,10 @@ class EloCurve:
             "match_pairs": [{"against": key, "pairs": _counted(match, self._game)} for key, match in matches.items()],
         }
 
-    def _player(self, model: Model) -> SearchPlayer:
+    def _player(self, model: Model) -> DevicePlayer:
         weights = checked_weights(self._searcher.network, model.params, model.batch_stats)
-        return SearchPlayer(f"@{model.provenance.get('iteration')}", self._searcher, weights, self._mesh)
+        name = f"@{model.provenance.get('iteration')}"
+        return DevicePlayer(name, self._searcher, weights, self._game.rules.komi, self._mesh)
 
 
 def rate(rounds: Sequence[Metrics]) -> Metrics:

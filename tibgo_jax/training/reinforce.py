@@ -115,4 +115,4 @@ def advantages_of(expected: jax.Array, rewards: jax.Array, is_over: jax.Array, t
 
 @functools.partial(jax.jit, static_argnums=(0, 1))  # traced once for its three uses
 def _evaluate(game: Game, network: Network, weights: Weights, key: jax.Array, states: State) -> Evaluation:
-    return network_evaluator(game, functools.partial(network.predict, weights))(key, states)
+    return network_evaluator(game, network.predictor(weights))(key, states)

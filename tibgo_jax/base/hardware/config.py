@@ -14,10 +14,10 @@ class HardwareConfig(Settings):
     # `auto` insists on an accelerator only where the machine has one, and `optional` never.
     accelerator: Literal["auto", "gpu", "tpu", "optional"] = "auto"
     precision: Auto[Literal["float32", "bfloat16", "float16"]] = "float32"
-    kernels: Literal["auto", "batch_last", "plain"] = "auto"
+    kernels: Literal["auto", "batch_last", "fused", "plain"] = "auto"
 
-    def uses_batch_last(self, platform: str) -> bool:
-        return platform == "cpu" if self.kernels == "auto" else self.kernels == "batch_last"
+    def kernels_on(self, platform: str) -> str:
+        return {"cpu": "batch_last", "gpu": "fused"}.get(platform, "plain") if self.kernels == "auto" else self.kernels
 
 
 class Cluster(Settings):

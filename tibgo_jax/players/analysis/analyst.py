@@ -6,14 +6,14 @@ import jax
 import numpy as np
 
 from tibgo_jax.base.hardware.devices import board_mesh
-from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules, without_start
 from tibgo_jax.game.state import NO_MOVE, State, stack
 from tibgo_jax.players.analysis.config import check_fits
 from tibgo_jax.players.analysis.insight import Insight, read_count, read_search
-from tibgo_jax.players.player import SearchPlayer
+from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.specs import SearchSpec, check_plays
 from tibgo_jax.records import counting, judge
+from tibgo_jax.runs.models import Model
 
 
 class Analyst:
@@ -22,7 +22,7 @@ class Analyst:
         self.simulations = spec.search.simulations
         self._rules = without_start(rules)
         self._random = np.random.default_rng(seed)
-        self._player = SearchPlayer.load(spec, Game(self._rules), board_mesh(1))
+        self._player = DevicePlayer.load(spec, self._rules, board_mesh(1))
 
     def look(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
         """With the search cut short at `simulations`, which needs no new compilation."""
@@ -59,6 +59,8 @@ def caution(spec: SearchSpec, rules: Rules) -> str:
     """A warning where the player's model learned another game than this."""
     player = spec.guide or spec
     model = player.model_for(rules.size) or player.classic
+    if isinstance(model, Model) and model.network.planes == "komi":
+        rules = rules.replace(komi=model.rules.komi)
     if model is None or without_start(model.rules) == without_start(rules):
         return ""
     return f"The model learned {model.rules}, so its judgement of this game is rough."

@@ -37,17 +37,15 @@ def positions_per_second(bench: Bench, network: Network) -> float:
 
 
 def form(network: Network) -> str:
-    return "batch-last kernels" if network.batch_last else "plain Flax"
+    return "plain Flax" if network.kernels == "plain" else f"{network.kernels.replace('_', '-')} kernels"
 
 
 def inference(bench: Bench, network: Network, boards: int) -> Workload:
     def run(weights: Any, planes: jax.Array) -> Any:
-        return planes, lax.map(
-            lambda batch: network.predict(weights, batch), planes.reshape(_REPEATS, -1, *planes.shape[1:])
-        )
+        return planes, lax.map(network.predictor(weights), planes.reshape(_REPEATS, -1, *planes.shape[1:]))
 
     planes = _planes(network, _REPEATS * boards)
-    return bench.workload(form(network), len(planes), run, network.init(0), planes, stock=not network.batch_last)
+    return bench.workload(form(network), len(planes), run, network.init(0), planes)
 
 
 def training(bench: Bench, network: Network, examples: int) -> Workload:
@@ -63,7 +61,7 @@ def training(bench: Bench, network: Network, examples: int) -> Workload:
         return batch, jax.tree.map(lambda a: a[None], after)
 
     learner = learning.start(network.init(0), config)
-    return bench.workload(form(network), _REPEATS * examples, run, learner, batch, stock=not network.batch_last)
+    return bench.workload(form(network), _REPEATS * examples, run, learner, batch)
 
 
 def matmul_ceiling(bench: Bench, network: Network) -> Workload:
@@ -71,12 +69,12 @@ def matmul_ceiling(bench: Bench, network: Network) -> Workload:
     side = 1024 if bench.platform == "cpu" else 8192
     matrices = jnp.full((bench.mesh.size, side, side), 1 / side, network.precision)
     units = bench.mesh.size * 2 * side**3 // flops(network)
-    return bench.workload("matmul ceiling", units, lambda _, a: (a, a[0] @ a[0]), None, matrices, stock=True)
+    return bench.workload("matmul ceiling", units, lambda _, a: (a, a[0] @ a[0]), None, matrices)
 
 
 def flops(network: Network) -> int:
     """For one position: two for each multiply-add of a convolution or a linear layer."""
-    plain = dataclasses.replace(network, batch_last=False)
+    plain = dataclasses.replace(network, kernels="plain")
     return _count_flops(jax.make_jaxpr(plain.predict)(plain.shapes(), _planes(plain, 1)).jaxpr)
 
 

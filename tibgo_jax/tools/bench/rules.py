@@ -15,14 +15,14 @@ from tibgo_jax.tools.bench.timing import Bench, Workload
 _STEPS = 16  # in one run
 
 
-def ours(bench: Bench, size: int, boards: int, stock: bool = False) -> Workload:
+def ours(bench: Bench, size: int, boards: int) -> Workload:
     game = Game(Rules.tibetan(size))
 
     def step(key: jax.Array, states: Any) -> tuple[Any, jax.Array, jax.Array, jax.Array]:
         states = jax.vmap(game.step)(states, choose_uniformly(key, jax.vmap(game.legal)(states)))
         return states, game.is_over(states), jax.vmap(game.observe)(states), jax.vmap(game.outcome)(states)
 
-    return _random_play(bench, "itself under a plain jit" if stock else "tibgo-jax", step, game.init(), boards, stock)
+    return _random_play(bench, "tibgo-jax", step, game.init(), boards)
 
 
 def pgx(bench: Bench, size: int, boards: int) -> Workload:
@@ -34,7 +34,7 @@ def pgx(bench: Bench, size: int, boards: int) -> Workload:
         states = jax.vmap(env.step)(states, choose_uniformly(key, states.legal_action_mask))
         return states, states.terminated, states.observation, states.rewards
 
-    return _random_play(bench, "Pgx", step, env.init(jax.random.key(0)), boards, stock=True)
+    return _random_play(bench, "Pgx", step, env.init(jax.random.key(0)), boards)
 
 
 def restart(ended: jax.Array, fresh: Any, states: Any) -> Any:
@@ -52,7 +52,7 @@ def keys(bench: Bench) -> jax.Array:
     return jax.random.split(jax.random.key(0), bench.mesh.size)
 
 
-def _random_play(bench: Bench, name: str, step: Callable[..., Any], fresh: Any, boards: int, stock: bool) -> Workload:
+def _random_play(bench: Bench, name: str, step: Callable[..., Any], fresh: Any, boards: int) -> Workload:
     def run(fresh: Any, by_board: Any) -> tuple[Any, None]:
         def advance(carry: Any, _: None) -> tuple[Any, None]:
             key, step_key = jax.random.split(carry[0][0])
@@ -68,4 +68,4 @@ def _random_play(bench: Bench, name: str, step: Callable[..., Any], fresh: Any, 
 
     states = repeat(fresh, boards)
     outputs = [jnp.zeros(shape.shape, shape.dtype) for shape in jax.eval_shape(step, jax.random.key(0), states)[2:]]
-    return bench.workload(name, boards * _STEPS, run, fresh, (keys(bench), states, *outputs), stock=stock)
+    return bench.workload(name, boards * _STEPS, run, fresh, (keys(bench), states, *outputs))

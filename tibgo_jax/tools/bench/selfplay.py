@@ -1,6 +1,5 @@
 """Search alone, and whole self-play."""
 
-import functools
 from typing import Any
 
 import jax
@@ -20,7 +19,7 @@ from tibgo_jax.tools.bench.timing import Bench, Workload
 from tibgo_jax.training.selfplay import actor, replay
 
 
-def free_search(bench: Bench, size: int, boards: int, config: SearchConfig) -> Workload:
+def free_search(bench: Bench, size: int, boards: int, config: SearchConfig, stock: bool = False) -> Workload:
     """Simulations with an evaluator that only looks up random numbers by the last move."""
     game = Game(Rules.tibetan(size))
 
@@ -30,12 +29,12 @@ def free_search(bench: Bench, size: int, boards: int, config: SearchConfig) -> W
             return Evaluation(2 * row[:, :-1], jnp.tanh(row[:, -1] / 4))
 
         (key,), states = by_board
-        return by_board, search(game, evaluate, key, states, config, explore=True).policy
+        return by_board, search(game, evaluate, key, states, config, explore=True, stock=stock).policy
 
     table = jax.random.normal(jax.random.key(0), (size**2 + 1, size**2 + 2))
-    name = f"{config.moves_per_node} moves a node" if config.moves_per_node else "mctx over all moves"
+    name = f"{'stock mctx' if stock else 'tibgo-jax'}, {config.moves_per_node or 'all'} moves a node"
     by_board = keys(bench), repeat(game.init(), boards)
-    return bench.workload(name, boards * config.simulations, run, table, by_board, stock=not config.moves_per_node)
+    return bench.workload(name, boards * config.simulations, run, table, by_board)
 
 
 def ours(bench: Bench, network: Network, boards: int, config: SearchConfig) -> Workload:
@@ -45,14 +44,15 @@ def ours(bench: Bench, network: Network, boards: int, config: SearchConfig) -> W
 
     def run(weights: Any, by_board: Any) -> Any:
         key, play_key = jax.random.split(by_board[0][0])
-        evaluate = network_evaluator(game, functools.partial(network.predict, weights))
+        evaluate = network_evaluator(game, network.predictor(weights))
         start = actor.SelfPlay(by_board[1], by_board[2], actor.Tally.zero())
         after = actor.play(game, evaluate, play_key, start, config=moves, search_config=config)
         return (key[None], after.states, after.replay), None
 
-    by_board = keys(bench), repeat(game.init(), boards), replay.empty(game, moves, ReplayConfig(moves_per_board=32))
+    buffer = replay.empty(game.rules, game.init(), moves, ReplayConfig(moves_per_board=32))
+    by_board = keys(bench), repeat(game.init(), boards), buffer
     units = boards * (config.simulations + 1)
-    return bench.workload("tibgo-jax", units, run, network.init(0), by_board, stock=not network.batch_last)
+    return bench.workload("tibgo-jax", units, run, network.init(0), by_board)
 
 
 def pgx(bench: Bench, network: Network, boards: int, config: SearchConfig) -> Workload:
@@ -61,7 +61,7 @@ def pgx(bench: Bench, network: Network, boards: int, config: SearchConfig) -> Wo
 
     env = pgx.go.Go(size=network.size)
     fresh = env.init(jax.random.key(0))
-    plain = Network(network.config, network.size, fresh.observation.shape[-1], False, network.precision)
+    plain = Network(network.config, network.size, fresh.observation.shape[-1], "plain", network.precision)
 
     def expand(weights: Any, key: jax.Array, actions: jax.Array, parents: Any) -> Any:
         states = jax.vmap(env.step)(parents, actions)
@@ -91,4 +91,4 @@ def pgx(bench: Bench, network: Network, boards: int, config: SearchConfig) -> Wo
 
     by_board = (keys(bench), repeat(fresh, boards))
     units = boards * (config.simulations + 1)
-    return bench.workload("Pgx + mctx + plain Flax", units, run, plain.init(0), by_board, stock=True)
+    return bench.workload("Pgx + mctx + plain Flax", units, run, plain.init(0), by_board)

@@ -9,7 +9,7 @@ from tibgo_jax.base.hardware import memory
 from tibgo_jax.config_files import load_config
 from tibgo_jax.networks.network import Network
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.tools.bench import networks, rules, selfplay
+from tibgo_jax.tools.bench import arena, networks, rules, selfplay
 from tibgo_jax.tools.bench.timing import Bench
 
 Rows = Iterator[dict[str, Any]]
@@ -26,15 +26,24 @@ def _network(bench: Bench, name: str) -> Network:
 
 
 def _other_form(network: Network) -> Network:
-    return dataclasses.replace(network, batch_last=not network.batch_last)
+    return dataclasses.replace(network, kernels="fused" if network.kernels == "plain" else "plain")
 
 
 def _rules(bench: Bench) -> Rows:
-    for size, boards in ((9, bench.boards(1024)), (17, bench.boards(256))):
-        what = f"random play, {boards} boards of {size}×{size}"
-        ours = rules.ours(bench, size, boards)
-        others = [rules.pgx(bench, size, boards)] if has_pgx() else []
-        yield from bench.compare(what, "steps", ours, *others, rules.ours(bench, size, boards, stock=True))
+    is_cpu = bench.platform == "cpu"
+    for is_tuned in (False, True) if is_cpu else (False,):
+        each = dataclasses.replace(bench, is_tuned=is_tuned)
+        for size, on_a_cpu in ((9, 1024), (17, 256)):
+            boards = bench.boards(on_a_cpu if is_cpu else 16 * on_a_cpu)
+            options = "our" if is_tuned else "JAX's"
+            what = f"random play, {boards} boards of {size}×{size}, {options} compiler options"
+            ours = rules.ours(each, size, boards)
+            peer = (
+                rules.pgx(each, size, boards)
+                if has_pgx()
+                else dataclasses.replace(rules.ours(each, size, boards), name="itself")
+            )
+            yield from each.compare(what, "steps", ours, peer)
 
 
 def _inference(bench: Bench) -> Rows:
@@ -57,8 +66,11 @@ def _search(bench: Bench) -> Rows:
     boards = bench.batch(64)
     config = SearchConfig(simulations=200)
     for size in (9, 17):
-        lists = (config.replace(moves_per_node=moves) for moves in (config.moves_per_node, None, 16))
-        workloads = [selfplay.free_search(bench, size, boards, each) for each in lists]
+        workloads = [
+            selfplay.free_search(bench, size, boards, config),
+            selfplay.free_search(bench, size, boards, config.replace(moves_per_node=None), stock=True),
+            selfplay.free_search(bench, size, boards, config, stock=True),
+        ]
         short = selfplay.free_search(bench, size, boards, config.replace(simulations=32))
         short.name = "itself at 32 simulations"
         what = f"search at 200 simulations, free evaluator, {boards} boards of {size}×{size}"
@@ -76,6 +88,11 @@ def _selfplay(bench: Bench) -> Rows:
             others.append(selfplay.pgx(bench, network, boards, config))
         what = f"self-play, `{name}` network, {config.simulations} simulations, {boards} boards"
         yield from bench.compare(what, "evaluations", selfplay.ours(bench, network, boards, config), *others)
+
+
+def _arena(bench: Bench) -> Rows:
+    for simulations in (0, 16):
+        yield arena.match(bench, simulations)
 
 
 def _sweep(bench: Bench) -> Rows:
@@ -98,5 +115,6 @@ PARTS: dict[str, Callable[[Bench], Rows]] = {
     "training": _training,
     "search": _search,
     "selfplay": _selfplay,
+    "arena": _arena,
     "sweep": _sweep,
 }

@@ -18,7 +18,7 @@ def show(out: Console, report: dict[str, Any]) -> None:
             rate + (f", {row['positions_per_second']:,.0f} positions" if "positions_per_second" in row else ""),
             f"{row['beside_rate']['median']:,.0f}",
             f"{ratio['median']:.3g} ({ratio['low']:.3g} to {ratio['high']:.3g})",
-            f"{row['device_bytes'] / 1e6:,.0f} MB",
+            f"{row['device_bytes'] / 1e6:,.0f} MB" if row["device_bytes"] else "",
         )
     out.print(table)
     peak = f" Peak memory {report['peak_bytes'] / 1e9:.1f} GB." if report["peak_bytes"] else ""

@@ -13,6 +13,8 @@ from jax.sharding import Mesh, NamedSharding
 from tibgo_jax.base.hardware import compiler, memory, starting
 from tibgo_jax.base.hardware.devices import BY_BOARD, EVERYWHERE, board_mesh, platform_of
 
+Timed = tuple[str, Sequence[float]]  # a name, and its rate in each round
+
 
 @dataclasses.dataclass
 class Workload:
@@ -38,6 +40,7 @@ class Bench:
     rounds: int
     seconds: float  # of each workload in each round, at least
     scale: float = 1  # on every number of boards
+    is_tuned: bool = True  # whether all sides get our compiler options for a CPU, or JAX's own
 
     @classmethod
     def here(cls, rounds: int, scale: float = 1) -> "Bench":
@@ -56,18 +59,9 @@ class Bench:
         """Enough boards to keep every device busy."""
         return self.boards(self.mesh.size * (on_a_core if self.platform == "cpu" else 1024))
 
-    def workload(
-        self,
-        name: str,
-        units: int,
-        run: Callable[..., Any],
-        shared: Any,
-        by_board: Any,
-        *,
-        stock: bool = False,
-    ) -> Workload:
-        """Every workload gets the same mesh. A `stock` one is compiled with JAX's own options, not ours."""
-        options_for = "any" if stock else self.platform
+    def workload(self, name: str, units: int, run: Callable[..., Any], shared: Any, by_board: Any) -> Workload:
+        """Every workload gets the same mesh and the same compiler options."""
+        options_for = self.platform if self.is_tuned else "any"
         jitted = compiler.sharded(run, self.mesh, options_for, (EVERYWHERE, BY_BOARD), BY_BOARD, donate_argnums=1)
         shared = jax.device_put(shared, NamedSharding(self.mesh, EVERYWHERE))
         by_board = jax.device_put(by_board, NamedSharding(self.mesh, BY_BOARD), may_alias=False)
@@ -87,18 +81,22 @@ class Bench:
         """A row for each of the others."""
         own, *theirs = self.rates([ours, *others])
         return [
-            {
-                "what": what,
-                "unit": unit,
-                "form": ours.name,
-                "rate": spread(own),
-                "beside": other.name,
-                "beside_rate": spread(rates),
-                "ratio": spread([a / b for a, b in zip(own, rates, strict=True)]),
-                "device_bytes": ours.device_bytes,
-            }
+            row(what, unit, (ours.name, own), (other.name, rates), ours.device_bytes)
             for other, rates in zip(others, theirs, strict=True)
         ]
+
+
+def row(what: str, unit: str, ours: Timed, theirs: Timed, device_bytes: int | None) -> dict[str, Any]:
+    return {
+        "what": what,
+        "unit": unit,
+        "form": ours[0],
+        "rate": spread(ours[1]),
+        "beside": theirs[0],
+        "beside_rate": spread(theirs[1]),
+        "ratio": spread([a / b for a, b in zip(ours[1], theirs[1], strict=True)]),
+        "device_bytes": device_bytes,
+    }
 
 
 def spread(values: Sequence[float]) -> dict[str, float]:

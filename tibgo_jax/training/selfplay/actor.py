@@ -16,7 +16,7 @@ from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluator, choose_uniformly
 from tibgo_jax.search.policies import SearchResult, search
 from tibgo_jax.search.reading import mean_result
-from tibgo_jax.training.selfplay import adjudication
+from tibgo_jax.training.selfplay import adjudication, komi, restarts
 from tibgo_jax.training.selfplay import replay as replays
 from tibgo_jax.training.selfplay.replay import Replay
 
@@ -79,11 +79,10 @@ def play(
     Returns:
         The same after those moves. A board whose game ended has begun another.
     """
-    fresh = game.init()
     allowed = functools.partial(guarded_moves, config)
 
     def move(now: SelfPlay, key: jax.Array) -> tuple[SelfPlay, None]:
-        search_key, opening_key = jax.random.split(key)
+        search_key, opening_key, start_key = jax.random.split(key, 3)
         found = search(game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed)
         action = _vary_opening(opening_key, now.states, found.action, config)
         after = jax.vmap(game.step)(now.states, action)
@@ -101,12 +100,24 @@ def play(
         value = _value_of_choice(now.states, found, config)
         replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score)
         return SelfPlay(
-            states=jax.vmap(select, (0, None, 0))(end.has_ended, fresh, after),
+            states=jax.vmap(select)(end.has_ended, _next_starts(game, start_key, replay, config), after),
             replay=replay.replace(adjudicated=end.adjudicated),
             tally=jax.tree.map(lambda total, count: total + count.sum(), now.tally, counts),
         ), None
 
     return lax.scan(move, start, jax.random.split(key, config.moves))[0]
+
+
+def _next_starts(game: Game, key: jax.Array, replay: Replay, config: SelfPlayConfig) -> State:
+    """[B]: for the boards whose game has just ended."""
+    komi_key, coin_key, position_key = jax.random.split(key, 3)
+    fresh = jax.vmap(game.init, axis_size=len(replay.games))()
+    if config.komi_spread:
+        fresh = fresh.replace(extra_komi=komi.draw(komi_key, replay, config.komi_spread))
+    if not config.restart_share:
+        return fresh
+    earlier = restarts.surprising_positions(position_key, replay, game.rules.max_moves)
+    return jax.vmap(select)(jax.random.bernoulli(coin_key, config.restart_share, replay.games.shape), earlier, fresh)
 
 
 def _value_of_choice(states: State, found: SearchResult, config: SelfPlayConfig) -> jax.Array:

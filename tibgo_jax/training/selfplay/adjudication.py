@@ -42,6 +42,7 @@ def adjudicate(
     score = jax.vmap(lambda wanted, board: sparse.only_if(wanted, functools.partial(scoring.score, rules), board))(
         after.is_over | is_settled, boards
     )
+    score = scoring.with_extra_komi(score, after)
     winner = jnp.sign(score.total).astype(jnp.int8)
     is_adjudicated = is_settled & (jnp.abs(score.total) > doubt)
     is_played_out = (replay.games + jnp.arange(len(doubt))) % config.play_out_every == 0

@@ -21,7 +21,7 @@ from tibgo_jax.search.evaluators import network_evaluator
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training.learner import Learner
 from tibgo_jax.training.optimizers import schedule
-from tibgo_jax.training.selfplay import actor, examples
+from tibgo_jax.training.selfplay import actor, examples, komi
 from tibgo_jax.training.selfplay import replay as replays
 from tibgo_jax.training.selfplay.actor import SelfPlay, Tally
 from tibgo_jax.training.selfplay.measures import Measures
@@ -105,13 +105,13 @@ class Program:
 
     def _new_state(self, weights: Weights, key: jax.Array) -> TrainState:
         config = self.config
-        boards = self.config.selfplay.boards
+        first = komi.first_state(self.game, config.selfplay)
         return TrainState(
             iteration=jnp.int32(0),
             key=key,
             learner=learning.start(weights, config.learner),
-            states=jax.vmap(self.game.init, axis_size=boards)(),
-            replay=replays.empty(self.game, config.selfplay, config.replay),
+            states=jax.vmap(lambda: first, axis_size=config.selfplay.boards)(),
+            replay=replays.empty(self.game.rules, first, config.selfplay, config.replay),
         )
 
     def _iterate_shard(self, state: TrainState) -> tuple[TrainState, Measures]:
@@ -133,8 +133,7 @@ class Program:
     def _play(self, key: jax.Array, state: TrainState) -> SelfPlay:
         """One round of self-play; in the first iteration, as many as it takes to warm the replay up."""
         config = self.config
-        predict = functools.partial(self.network.predict, state.learner.playing)
-        evaluate = network_evaluator(self.game, predict)
+        evaluate = network_evaluator(self.game, self.network.predictor(state.learner.playing))
 
         def play_round(now: SelfPlay) -> SelfPlay:
             round_key = jax.random.fold_in(key, now.tally.positions)

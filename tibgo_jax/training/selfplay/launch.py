@@ -7,7 +7,7 @@ import time
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.settings import AUTO
 from tibgo_jax.config import SELF_PLAY, Config, as_text, differences
-from tibgo_jax.networks.config import ZOO, NetworkConfig
+from tibgo_jax.networks.config import ZOO, NetworkConfig, learns_komi
 from tibgo_jax.players.specs import PlayerSpec, check_plays, parse_player
 from tibgo_jax.runs.folder import RunFolder, find_model
 from tibgo_jax.runs.models import Model, read_model
@@ -48,7 +48,8 @@ def plan(
 def _check_same_network(name: str, theirs: NetworkConfig, ours: NetworkConfig) -> None:
     may_differ = ours.width == AUTO or (theirs.name in ZOO and theirs.width < ours.width)
     changes = [(key, old) for key, old, _ in differences(theirs, ours)]
-    unlike = [f"network.{key}={as_text(old)}" for key, old in changes if not (key == "width" and may_differ)]
+    carried_over = {"width": may_differ, "planes": learns_komi(theirs, ours)}
+    unlike = [f"network.{key}={as_text(old)}" for key, old in changes if not carried_over.get(key)]
     if unlike:
         raise UserError(f"{name} is another network than this config's: add --set {' --set '.join(unlike)}")
 
@@ -62,4 +63,6 @@ def _teacher(name: str, config: Config) -> RunFolder:
         raise UserError(f"{name} is a run of `tibgo {folder.method()}`, which keeps no games: use --init-from")
     if unlike := [key for key, _, _ in differences(theirs.rules, config.rules, "rules.")]:
         raise UserError(f"the games of {name} are under other rules: they differ in {', '.join(unlike)}")
+    if theirs.value_at("selfplay.komi_spread") and config.network.planes != "komi":
+        raise UserError(f"the games of {name} vary in komi, so learning from them takes --set network.planes=komi")
     return folder

@@ -37,7 +37,7 @@ def inference(network: Network, mesh: Mesh, platform: str) -> tuple[Any, Weights
     """A jitted function of weights and planes [batches, boards, size, size, planes], and their shapes."""
 
     def predict(weights: Weights, planes: jax.Array) -> Any:
-        return lax.map(lambda batch: network.predict(weights, batch), planes)
+        return lax.map(network.predictor(weights), planes)
 
     by_board = PartitionSpec(None, devices.AXIS)
     boards = _CPU_BOARDS if platform == "cpu" else 2 ** round(math.log2(_ACCELERATOR_POINTS / network.size**2))

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from flax import struct
 
 from tibgo_jax.config import ReplayConfig, SelfPlayConfig
-from tibgo_jax.game.core import Game
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.scoring import Score
 from tibgo_jax.game.state import State
 
@@ -42,13 +42,14 @@ class Replay(struct.PyTreeNode):
         return jnp.minimum(self.moves, self.slots) - self.waiting
 
 
-def empty(game: Game, selfplay: SelfPlayConfig, config: ReplayConfig) -> Replay:
+def empty(rules: Rules, state: State, selfplay: SelfPlayConfig, config: ReplayConfig) -> Replay:
+    """For positions shaped like `state`."""
     # The longest game fits on top of the window, so no position is overwritten while it waits.
     boards = selfplay.boards
-    points = game.rules.points
-    shape = boards, config.moves_per_board + game.rules.max_moves
+    points = rules.points
+    shape = boards, config.moves_per_board + rules.max_moves
     return Replay(
-        states=jax.tree.map(lambda field: jnp.zeros(shape + field.shape, field.dtype), jax.eval_shape(game.init)),
+        states=jax.tree.map(lambda field: jnp.zeros(shape + field.shape, field.dtype), state),
         policy=jnp.zeros((*shape, points + 1), jnp.float16),
         game=jnp.zeros(shape, jnp.int32),
         value=jnp.zeros(shape, jnp.float16) if config.value_lambda < 1 else None,

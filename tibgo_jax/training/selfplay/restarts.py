@@ -1,0 +1,29 @@
+"""Some games begin where the last one took the network by surprise.
+
+A group's death, a ladder, a seki or a bonus shows as a value that the next moves overturn. Playing on from there spends
+self-play on what decides games, and gives that position a second result (after Go-Exploit: Trudeau and Bowling 2023).
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tibgo_jax.game.state import State
+from tibgo_jax.training.selfplay.replay import Replay
+
+_AHEAD = 8  # moves: a value's error is how far it has changed by then
+
+
+def surprising_positions(key: jax.Array, replay: Replay, max_moves: int) -> State:
+    """[B]: for each board whose game has just ended, one of its positions, drawn by the square of its value's error."""
+    assert replay.value is not None
+    boards = jnp.arange(len(replay.games))
+    slots = (replay.moves[:, None] - 1 - np.arange(max_moves)) % replay.slots  # from the last move backwards
+    is_stored = np.arange(max_moves) < replay.moves[:, None]
+    in_game = is_stored & (jnp.take_along_axis(replay.game, slots, 1) == replay.games[:, None] - 1)
+    values = jnp.take_along_axis(replay.value, slots, 1).astype(jnp.float32)
+    result = jnp.sign(replay.score[boards, (replay.games - 1) % replay.slots])
+    later = jnp.concatenate([jnp.tile(result[:, None], _AHEAD), values], 1)[:, :max_moves]
+    weights = jnp.cumsum(in_game * ((values - later) ** 2 + 1e-6), 1)
+    drawn = jnp.argmax(weights > jax.random.uniform(key, (len(boards), 1)) * weights[:, -1:], 1)
+    return jax.tree.map(lambda ring: ring[boards, slots[boards, drawn]], replay.states)
