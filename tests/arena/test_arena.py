@@ -60,9 +60,7 @@ def test_the_device_plays_the_games_that_the_host_does(shards, batch, opening, c
 @pytest.mark.slow
 def test_when_the_host_reads_changes_no_game_and_a_tournament_is_one_program_for_any_komi(monkeypatch):
     def games(komi=-1):
-        found = evaluate(
-            "random", "random", "rollouts,sims=2", games=100, rules=SMALL.replace(komi=komi), quiet=True
-        )
+        found = evaluate("random", "random", "rollouts,sims=2", games=100, rules=SMALL.replace(komi=komi), quiet=True)
         return [game for match in found.matches for game in match.games]
 
     traces, advance = [], device_loop._Program.advance

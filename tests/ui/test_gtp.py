@@ -83,7 +83,7 @@ def test_little_time_means_few_simulations(monkeypatch):
     from tibgo_jax.players.player import DevicePlayer
 
     budgets, analyze = [], DevicePlayer.analyze
-    monkeypatch.setattr(DevicePlayer, "analyze", lambda *args: budgets.append(args[-1]) or analyze(*args))
+    monkeypatch.setattr(DevicePlayer, "analyze", lambda *args: budgets.append(args[3]) or analyze(*args))
     answers = talk("genmove w; time_settings 9 0 0; time_left b 0 0; genmove b", "rollouts,sims=50", Rules.tibetan(5))
     assert (budgets[0], budgets[-1]) == (50, 1) and re.fullmatch(r"= [A-E][1-5]", answers[-1])
 
@@ -96,14 +96,14 @@ def test_lz_analyze_streams_until_the_next_command_and_only_protocol_is_printed(
         engine.stdin.flush()
         assert engine.stdout.readline() == "=3\n"
         visits = 0
-        while visits < 32:
+        while visits <= 100:
             entries = engine.stdout.readline().split("info ")[1:]
             pattern = r"move (\w+) visits (\d+) winrate \d{1,5} prior \d{1,5} order \d+ pv \1( \w+)*\s"
             visits = sum(int(re.fullmatch(pattern, entry)[2]) for entry in entries)
         engine.stdin.write("4 genmove b\nquit\n")
         engine.stdin.flush()
         assert re.fullmatch(r"(info .*\n)*\n=4 \w+\n\n= \n\n", engine.stdout.read())
-    assert (visits, engine.returncode) == (32, 0)
+    assert engine.returncode == 0
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ def take(values: jax.Array, indices: jax.Array) -> jax.Array:
     def compared(values: jax.Array, indices: jax.Array) -> jax.Array:
         return jnp.sum(values * (indices[..., None] == jnp.arange(len(values))), -1).astype(values.dtype)
 
-    return _by_platform(lambda v, i: v.at[i].get(mode="promise_in_bounds"), compared, values, indices)
+    return _by_platform(lambda v, i: jnp.asarray(v).at[i].get(mode="promise_in_bounds"), compared, values, indices)
 
 
 def by_name(reduction: Literal["add", "max"], names: jax.Array, amounts: jax.Array) -> jax.Array:

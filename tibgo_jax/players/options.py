@@ -28,6 +28,7 @@ class _SearchOptions(Settings):
     candidates: int | None = Field(default=None, ge=1, le=362)
     moves: int | None = Field(default=SearchConfig().moves_per_node, ge=1)
     score: float = Field(default=0.25, ge=0, le=1)  # counts only for a network that predicts owners
+    leaves: int | None = Field(default=None, ge=1, le=256)
     policy: PlayoutPolicy = "random"
 
     @pydantic.field_validator("moves", mode="before")
@@ -55,6 +56,7 @@ class _SearchOptions(Settings):
             candidates=self.candidates,
             moves_per_node=self.moves,
             score_share=self.score,
+            leaves=self.leaves,
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import jax
+import mctx
 import numpy as np
 from jax import lax
 from jax.sharding import Mesh, NamedSharding
@@ -69,19 +70,24 @@ class DevicePlayer:
         return cls(spec.name, searcher, weights, rules.komi, mesh)
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:
-        actions = _chooser(self.searcher, self._mesh)(self.weights, key, self._with_komi(states))
+        actions = _chooser(self.searcher, self._mesh)(self.weights, key, self.with_komi(states))
         return np.asarray(actions)[: len(games)].tolist()
 
-    def analyze(self, key: jax.Array, states: State, simulations: int) -> SearchResult:
+    def analyze(self, key: jax.Array, states: State, simulations: int, kept: mctx.Tree | None = None) -> SearchResult:
         """The whole result of a search cut short at `simulations`, on the host."""
         analyze = _analyzer(self.searcher, self._mesh)
-        return jax.device_get(analyze(self.weights, key, self._with_komi(states), simulations))
+        return jax.device_get(analyze(self.weights, key, self.with_komi(states), budget=simulations, kept=kept))
+
+    def tree_shapes(self, states: State) -> mctx.Tree | None:
+        """None if its search leaves no tree of mctx's."""
+        assert self.searcher
+        return jax.eval_shape(self.searcher, self.weights, jax.random.key(0), self.with_komi(states)).tree
 
     def leave(self, game: LiveGame) -> None:
         pass
 
-    def _with_komi(self, states: State) -> State:
-        return states.replace(extra_komi=np.full(len(states.to_play), self._komi, np.float32))
+    def with_komi(self, states: State) -> State:
+        return states.replace(extra_komi=np.full(np.shape(states.to_play), self._komi, np.float32))
 
 
 def act(searcher: Searcher | None, weights: Any, key: jax.Array, states: State) -> jax.Array:

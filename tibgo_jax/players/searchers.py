@@ -40,9 +40,8 @@ class Searcher(Hashable, Protocol):
     @property
     def config(self) -> SearchConfig: ...
 
-    def __call__(
-        self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None
-    ) -> SearchResult: ...
+    def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
+        """`options` are `search`'s `budget` and `kept`."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,8 +62,8 @@ class NetworkSearcher:
     def evaluator(self, weights: Weights) -> evaluators.Evaluator:
         return evaluators.network_evaluator(self.game, self.network.predictor(weights))
 
-    def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
-        found = search(self.game, self.evaluator(weights), key, states, self.config, budget=budget)
+    def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
+        found = search(self.game, self.evaluator(weights), key, states, self.config, **options)
         return found.replace(action=play_on_over_dead_stones(states, found))
 
 
@@ -96,8 +95,9 @@ class _MinimaxSearcher:
     game: Game
     config: SearchConfig
 
-    def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
+    def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
         child_values = functools.partial(nnue.child_values, self.game, weights)
+        budget = options.get("budget")
         found = jax.vmap(lambda state: minimax.search(self.game, child_values, state, self.config, budget))(states)
         # Its values are margins, and whoever reads a search expects results.
         as_result = functools.partial(nnue.expected_result, size=self.game.rules.size)
@@ -113,7 +113,7 @@ class _PlayoutSearcher:
     network: NetworkSearcher | None
     is_guided: bool  # the network biases the root; otherwise it shares in the value of every leaf
 
-    def __call__(self, weights: Any, key: jax.Array, states: State, budget: jax.Array | None = None) -> SearchResult:
+    def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
         params, network_weights = weights
         root_key, key = jax.random.split(key)
         policy = self._policy(params)
@@ -133,7 +133,7 @@ class _PlayoutSearcher:
             bias += advice - jnp.max(advice, -1, keepdims=True, where=jax.vmap(self.game.legal)(states), initial=-1e9)
         elif self.network:
             evaluate = mixed(self.network.evaluator(network_weights), evaluate, self.knowledge.playout_share)
-        found = search(self.game, evaluate, key, states, self.config, budget=budget, root_bias=bias)
+        found = search(self.game, evaluate, key, states, self.config, root_bias=bias, **options)
         return found.replace(action=play_on_over_dead_stones(states, found))
 
     def _policy(self, params: Arrays) -> playouts.Policy:

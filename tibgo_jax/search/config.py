@@ -12,6 +12,7 @@ class SearchConfig(Settings):
     simulations: Auto[int] = Field(default=32, ge=0, le=100_000)  # 0: the policy alone
     moves_per_node: int | None = Field(default=8, ge=1)  # a node's best points, besides the pass; None: all
     score_share: float = Field(default=0, ge=0, le=1)  # of a position's utility; the rest is the result
+    leaves: int | None = Field(default=None, ge=1, le=256)  # of a board at once; None: 1, or more for a lone board
 
     # Gumbel
     candidates: Auto[int | None] = Field(default=None, ge=1, le=362)  # None: see `root_candidates`

@@ -13,15 +13,13 @@ from jax import lax
 
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.state import State
-from tibgo_jax.search import endgame
+from tibgo_jax.search import endgame, reuse
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
 from tibgo_jax.search.simulation import MAX_DEPTH, Select, Simulator
 from tibgo_jax.search.tree import Expander, MoveFilter, Node, listed, root_over_all_moves
 
-_Run = Callable[
-    ..., tuple[Any, Node]
-]  # (one of mctx's policies, its two selection rules, key, root logits, its options)
+_Run = Callable[..., tuple[Any, Node]]  # (an mctx policy, its two selection rules, key, root logits, its options)
 _Found = tuple[jax.Array, jax.Array, mctx.Tree]  # the action, the policy target, and the tree
 
 
@@ -47,6 +45,7 @@ def search(
     allowed: MoveFilter | None = None,
     budget: jax.Array | None = None,
     root_bias: jax.Array | None = None,
+    kept: mctx.Tree | None = None,
     stock: bool = False,
 ) -> SearchResult:
     """Searches a batch of positions, with Gumbel's sequential halving or PUCT.
@@ -61,6 +60,7 @@ def search(
         allowed: state -> bool[P + 1], to narrow the legal moves at every node.
         budget: int32[], at least 1: stops after that many simulations, without another compilation.
         root_bias: float32[B, P + 1], added to the root's logits: knowledge too slow for every node.
+        kept: [B], from `reuse.subtree`: trees to go on from, with room for the simulations.
         stock: whether mctx runs each simulation itself. That is slower, and finds the same.
 
     Returns:
@@ -77,16 +77,25 @@ def search(
         value = expander.utility(root)
         return SearchResult(prior.argmax(-1), prior, value, visits, 0.0 * prior, prior, root, None)
 
-    depth = min(config.simulations, MAX_DEPTH)
+    depth = MAX_DEPTH if kept else min(config.simulations, MAX_DEPTH)
+    count = config.simulations if budget is None else jnp.minimum(config.simulations, budget)
 
     def run(
         policy: Callable[..., Any], rules: tuple[Select, Select], key: jax.Array, logits: jax.Array, **options: Any
     ) -> tuple[Any, Node]:
-        def loop(first: int, last: int, *rest: Any) -> Any:
-            whole = lax.fori_loop if stock else Simulator(expander, *rules, depth).loop
-            return whole(first, last if budget is None else jnp.minimum(last, budget), *rest)
+        simulator = Simulator(expander, *rules, depth, config.leaves or 1)
+
+        def loop(first: int, _: int, body: Any, start: tuple[jax.Array, mctx.Tree]) -> Any:
+            if kept is None:
+                return (lax.fori_loop if stock else simulator.loop)(first, count, body, start)
+            tree = reuse.with_root_visits(reuse.grafted(start[1], kept), are_all=config.algorithm == "puct")
+            last_node = jnp.count_nonzero(tree.node_visits, 1).max() - 1
+            return simulator.loop(last_node, last_node + count, body, (start[0], tree), is_grown=True)
 
         node, listed_logits = expander.node(states, root.replace(logits=logits))
+        if kept:
+            node = node.replace(moves=jnp.where(kept.node_visits[:, :1] > 0, kept.embeddings.moves[:, 0], node.moves))
+            listed_logits = jnp.take_along_axis(logits, node.moves, 1)
         start = mctx.RootFnOutput(prior_logits=listed_logits, value=expander.utility(root), embedding=node)
         options |= {"invalid_actions": listed_logits < MASKED / 2, "max_depth": depth, "loop_fn": loop}
         return policy(None, key, start, expander, config.simulations, **options), node
@@ -95,6 +104,7 @@ def search(
     logits = root.logits if explore else endgame.with_pass_heard(game, states, root.logits)
     algorithm = _gumbel if config.algorithm == "gumbel" else _puct
     action, policy, tree = algorithm(run, key, states, logits, config, explore)
+    tree = reuse.with_root_visits(tree, are_all=True) if kept else tree
     top = root_over_all_moves(tree, root.logits)
     summary = top.summary()
     visits = summary.visit_counts.astype(jnp.int32)

@@ -26,7 +26,7 @@ def outlooks(tree: mctx.Tree) -> dict[int, tuple[float, float | None]]:
     """
     nodes = tree.embeddings
     first_move = _first_moves(tree)
-    visits = _own_visits(tree)
+    visits = own_visits(tree)
 
     def mean(values: jax.Array, move: int) -> float:
         return float(np.average(values, weights=visits * (first_move == move)))
@@ -39,10 +39,10 @@ def outlooks(tree: mctx.Tree) -> dict[int, tuple[float, float | None]]:
 
 def mean_result(tree: mctx.Tree, action: jax.Array) -> jax.Array:
     """Black's, over the positions below a searched move at the root."""
-    return jnp.average(tree.embeddings.result, weights=_own_visits(tree) * (_first_moves(tree) == action))
+    return jnp.average(tree.embeddings.result, weights=own_visits(tree) * (_first_moves(tree) == action))
 
 
-def _own_visits(tree: mctx.Tree) -> jax.Array:
+def own_visits(tree: mctx.Tree) -> jax.Array:
     """The simulations that ended at each node: one, or more at a finished game."""
     return tree.node_visits - tree.children_visits.sum(-1)
 

@@ -6,6 +6,7 @@ through it. So each node remembers its choice and where that leads, and a simula
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -31,6 +32,10 @@ class Routes(struct.PyTreeNode):
     end: jax.Array  # int32[N]: the node at which a simulation through it would leave the tree, or meet a finished game
 
 
+_Progress = tuple[jax.Array, mctx.Tree, Routes]  # with a key
+VL = True
+
+
 @dataclasses.dataclass(frozen=True)
 class Simulator:
     """A move that does not end the game must have reward 0 and discount -1, and one that does discount 0."""
@@ -39,27 +44,73 @@ class Simulator:
     at_root: Select
     below_root: Select
     depth: int  # D, at most
+    leaves: int = 1  # L: of one board, evaluated at once
 
-    def loop(self, first: int, last: int | jax.Array, _: Any, start: tuple[jax.Array, mctx.Tree]) -> Any:
-        """mctx's `loop_fn`. It leaves the tree as mctx would, but grows nothing below a finished game."""
+    def loop(self, first: Any, last: Any, _: Any, start: tuple[jax.Array, mctx.Tree], *, is_grown: bool = False) -> Any:
+        """mctx's `loop_fn`. One leaf at a time leaves the tree as mctx would, but grows nothing below a finished game.
+
+        Simulation n puts its node in slot n + 1. `is_grown` says that the tree has more than its root already.
+        """
         key, tree = start
-        routes = jax.vmap(self._first_routes)(jax.random.split(key, len(tree.parents)), tree)
-        return lax.fori_loop(first, last, self._simulate, (key, tree, routes))[:2]
+        find_routes = self._all_routes if is_grown else self._first_routes
+        routes = jax.vmap(find_routes)(jax.random.split(key, len(tree.parents)), tree)
 
-    def _simulate(self, number: jax.Array, now: tuple[jax.Array, mctx.Tree, Routes]) -> Any:
+        def simulate(done: jax.Array, now: _Progress) -> _Progress:
+            number = first + done * self.leaves
+            return self._simulate(number + 1, 1 if self.leaves == 1 else jnp.minimum(self.leaves, last - number), now)
+
+        return lax.fori_loop(0, -((first - last) // self.leaves), simulate, (key, tree, routes))[:2]
+
+    def _simulate(self, slot: jax.Array, count: int | jax.Array, now: _Progress) -> _Progress:
+        """`count` simulations on every board, with one call of the evaluator."""
         key, tree, routes = now
         key, select_key, expand_key = jax.random.split(key, 3)
-        boards = jnp.arange(len(tree.parents))
-        parent = routes.end[:, _ROOT]
-        embedding = jax.tree.map(lambda field: field[boards, parent], tree.embeddings)
-        step, embedding = self.expand(None, expand_key, routes.choice[boards, parent], embedding)
-        # A node that is evaluated again has this embedding already, and then nothing points to the slot.
-        embeddings = jax.tree.map(
-            lambda field, new: lax.dynamic_update_index_in_dim(field, new, number + 1, 1), tree.embeddings, embedding
-        )
-        keys = jax.random.split(select_key, len(boards))
-        tree, routes = jax.vmap(self._back_up, (0, 0, 0, 0, None))(keys, tree, routes, step, number + 1)
-        return key, dataclasses.replace(tree, embeddings=embeddings), routes
+        boards = len(tree.parents)
+        keys = jax.random.split(select_key, boards)
+        parents, moves = jax.vmap(self._next_edges)(keys, tree, routes)
+        rows = jnp.repeat(jnp.arange(boards), self.leaves)
+        embedding = jax.tree.map(lambda field: field[rows, parents.ravel()], tree.embeddings)
+        found = self.expand(None, expand_key, moves.ravel(), embedding)
+        steps, embedding = jax.tree.map(lambda field: field.reshape(*parents.shape, *field.shape[1:]), found)
+
+        def add(leaf: jax.Array, now: tuple[mctx.Tree, Routes]) -> tuple[mctx.Tree, Routes]:
+            *edge, step, node = jax.tree.map(lambda field: field[:, leaf], (parents, moves, steps, embedding))
+            tree, routes = jax.vmap(functools.partial(self._back_up, slot + leaf))(keys, *now, *edge, step)
+            # A node that is evaluated again has this embedding already, and then nothing points to the slot.
+            put = functools.partial(lax.dynamic_update_index_in_dim, index=slot + leaf, axis=1)
+            return dataclasses.replace(tree, embeddings=jax.tree.map(put, tree.embeddings, node)), routes
+
+        return key, *lax.fori_loop(0, count, add, (tree, routes))
+
+    def _next_edges(self, key: jax.Array, tree: mctx.Tree, routes: Routes) -> tuple[jax.Array, jax.Array]:
+        """For one board, each int32[L]: the nodes and the moves by which its next simulations leave the tree.
+
+        Each simulation is counted on a scratch copy before the next chooses, and its new move is taken for a loss.
+        """
+
+        def next_edge(routes: Routes) -> tuple[jax.Array, jax.Array]:
+            return routes.end[_ROOT], routes.choice[routes.end[_ROOT]]
+
+        def pretend(now: tuple[mctx.Tree, Routes], key: jax.Array) -> Any:
+            tree, routes = now
+            edge = next_edge(routes)
+            path = routes.path[edge[0]]
+            reward = jnp.where(
+                tree.children_index[edge] == _UNVISITED,
+                -1 if VL else tree.node_values[edge[0]],
+                tree.children_rewards[edge],
+            )
+            tree = dataclasses.replace(
+                tree,
+                node_visits=_count(tree.node_visits, path),
+                children_visits=_count(tree.children_visits, (path, _read(routes.choice, path))),
+                children_rewards=_write(tree.children_rewards, edge, reward),
+            )
+            return (tree, self._reroute(key, tree, routes, path)), edge
+
+        if self.leaves == 1:
+            return jax.tree.map(lambda part: part[None], next_edge(routes))
+        return lax.scan(pretend, (tree, routes), jax.random.split(key, self.leaves))[1]
 
     def _first_routes(self, key: jax.Array, tree: mctx.Tree) -> Routes:
         nodes = len(tree.parents)
@@ -69,15 +120,32 @@ class Simulator:
             end=jnp.zeros(nodes, jnp.int32),
         )
 
+    def _all_routes(self, key: jax.Array, tree: mctx.Tree) -> Routes:
+        nodes = jnp.arange(len(tree.parents))
+        levels = jnp.arange(self.depth + 1)
+        upwards = lax.scan(lambda up, _: (jnp.where(up > _ROOT, tree.parents[up], -1), up), nodes, levels)[1].T
+        depths = jnp.sum(upwards >= 0, 1) - 1
+        steps_up = depths[:, None] - levels
+        choices, chosen, stops = self._choose(key, tree, nodes, depths)
+        ends = jnp.where(stops, nodes, chosen)
+        for _ in range(self.depth.bit_length()):
+            ends = ends[ends]
+        return Routes(jnp.where(steps_up >= 0, jnp.take_along_axis(upwards, steps_up, 1), _NOWHERE), choices, ends)
+
     def _back_up(
-        self, key: jax.Array, tree: mctx.Tree, routes: Routes, step: mctx.RecurrentFnOutput, free: jax.Array
+        self,
+        slot: jax.Array,
+        key: jax.Array,
+        tree: mctx.Tree,
+        routes: Routes,
+        parent: jax.Array,
+        move: jax.Array,
+        step: mctx.RecurrentFnOutput,
     ) -> tuple[mctx.Tree, Routes]:
         """For one board: links the node that `step` describes, and adds its value to every node above it."""
         levels = jnp.arange(self.depth + 1)
-        parent = routes.end[_ROOT]
-        move = routes.choice[parent]
         known = tree.children_index[parent, move]
-        leaf = jnp.where(known == _UNVISITED, free, known)
+        leaf = jnp.where(known == _UNVISITED, slot, known)
         above = routes.path[parent]
         depth = jnp.sum(above != _NOWHERE)
         path = jnp.where(levels == depth, leaf, above)
@@ -86,11 +154,12 @@ class Simulator:
         visits = _read(tree.node_visits, path)
         means = (_read(tree.node_values, path) * visits + returns) / (visits + 1.0)
         values = jnp.where(levels == depth, step.value, means)
-        edges = above, _read(routes.choice, above)
+        moves_to = _write(tree.action_from_parent, leaf, move)
+        edges = above, _read(moves_to, jnp.roll(path, -1))
         tree = dataclasses.replace(
             tree,
             parents=_write(tree.parents, leaf, parent),
-            action_from_parent=_write(tree.action_from_parent, leaf, move),
+            action_from_parent=moves_to,
             raw_values=_write(tree.raw_values, leaf, step.value),
             children_prior_logits=_write(tree.children_prior_logits, leaf, step.prior_logits),
             children_index=_write(tree.children_index, (parent, move), leaf),
@@ -98,7 +167,7 @@ class Simulator:
             children_discounts=_write(tree.children_discounts, (parent, move), step.discount),
             node_visits=_write(tree.node_visits, path, visits + 1),
             node_values=_write(tree.node_values, path, values),
-            children_visits=_write(tree.children_visits, edges, jnp.roll(visits, -1) + 1),
+            children_visits=_count(tree.children_visits, edges),
             children_values=_write(tree.children_values, edges, jnp.roll(values, -1)),
         )
         return tree, self._reroute(key, tree, routes.replace(path=_write(routes.path, leaf, path)), path)
@@ -107,17 +176,25 @@ class Simulator:
         """The nodes of `path` choose anew. Each leads where the first choice below it that leaves the path does."""
         levels = jnp.arange(len(path))
         nodes = jnp.where(path == _NOWHERE, _ROOT, path)
-        keys = jax.random.split(key, len(path))
-        choices = jnp.append(
-            self.at_root(keys[0], tree, jnp.int32(_ROOT), levels[0]),
-            jax.vmap(self.below_root, (0, None, 0, 0))(keys[1:], tree, nodes[1:], levels[1:]),
-        )
-        chosen = tree.children_index[nodes, choices]
-        stops = (tree.children_discounts[nodes, choices] == 0) | (levels + 1 >= self.depth)  # 0 if unvisited, too
+        choices, chosen, stops = self._choose(key, tree, nodes, levels)
         leaves_path = stops | (chosen != jnp.roll(path, -1))
         turn = lax.cummin(jnp.where(leaves_path, levels, self.depth), reverse=True)
         ends = jnp.where(stops, nodes, _read(routes.end, chosen))[turn]
         return routes.replace(choice=_write(routes.choice, path, choices), end=_write(routes.end, path, ends))
+
+    def _choose(self, key: jax.Array, tree: mctx.Tree, nodes: jax.Array, depths: jax.Array) -> tuple[jax.Array, ...]:
+        """For nodes of which the first is the root: each one's move, its child, and whether a simulation stops there."""
+        keys = jax.random.split(key, len(nodes))
+        choices = jnp.append(
+            self.at_root(keys[0], tree, jnp.int32(_ROOT), jnp.int32(0)),
+            jax.vmap(self.below_root, (0, None, 0, 0))(keys[1:], tree, nodes[1:], depths[1:]),
+        )
+        stops = (tree.children_discounts[nodes, choices] == 0) | (depths + 1 >= self.depth)  # 0 if unvisited, too
+        return choices, tree.children_index[nodes, choices], stops
+
+
+def _count(array: jax.Array, where: Any) -> jax.Array:
+    return array.at[where].add(1, mode="drop", wrap_negative_indices=False)
 
 
 def _read(array: jax.Array, nodes: jax.Array) -> jax.Array:

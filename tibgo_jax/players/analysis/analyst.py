@@ -1,8 +1,10 @@
 """A searching player that is asked about positions."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import jax
+import mctx
 import numpy as np
 
 from tibgo_jax.base.hardware.devices import board_mesh
@@ -14,6 +16,12 @@ from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.specs import SearchSpec, check_plays
 from tibgo_jax.records import counting, judge
 from tibgo_jax.runs.models import Model
+from tibgo_jax.search import reuse
+from tibgo_jax.search.policies import SearchResult
+
+_LEAVES = 8  # of a lone board, evaluated at once: one alone would leave most of the machine idle
+_SIMULATIONS_A_LEAF = 8  # at least, so that most choices know the values of earlier ones
+_KEPT_NODES = 4096  # at least
 
 
 class Analyst:
@@ -22,7 +30,11 @@ class Analyst:
         self.simulations = spec.search.simulations
         self._rules = without_start(rules)
         self._random = np.random.default_rng(seed)
-        self._player = DevicePlayer.load(spec, self._rules, board_mesh(1))
+        self._for_many = self._for_one = DevicePlayer.load(spec, self._rules, board_mesh(1))
+        if spec.model and spec.search.leaves is None:
+            search = spec.search.replace(leaves=int(np.clip(self.simulations // _SIMULATIONS_A_LEAF, 1, _LEAVES)))
+            self._for_one = DevicePlayer.load(dataclasses.replace(spec, search=search), self._rules, board_mesh(1))
+        self._tree: mctx.Tree | None = None
 
     def look(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
         """With the search cut short at `simulations`, which needs no new compilation."""
@@ -34,15 +46,34 @@ class Analyst:
         """As one batch. `is_judged` says that dead stones will be taken off at the end."""
         boards = check_fits(len(states), self.simulations, self._rules.points)
         searched = [self._for_search(state) for state in states] if is_judged else states
-        batch = stack([*searched, *[searched[-1]] * (boards - len(states))])
+        found = self._search([*searched, *[searched[-1]] * (boards - len(states))], simulations)
+        return [self._read(state, found, row, is_judged) for row, state in enumerate(states)]
+
+    def look_further(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
+        """Like `look`, but it goes on from what its earlier calls found of this position."""
+        check_fits(1, self.simulations, self._rules.points)
+        searched = jax.device_get(self._for_search(state) if is_judged else state)
+        if self._tree is None:
+            if (shapes := self._for_one.tree_shapes(stack([searched]))) is None:
+                return self.look(state, simulations, is_judged=is_judged)
+            one = jax.tree.map(lambda shape: np.zeros(shape.shape[1:], shape.dtype), shapes)
+            self._tree = reuse.blank(one, max(_KEPT_NODES, 2 * self.simulations + 1))
+        kept = reuse.subtree(self._tree, self._for_one.with_komi(searched), self.simulations)
+        found = self._search([searched], simulations, jax.tree.map(lambda field: field[None], kept))
+        self._tree = jax.tree.map(lambda field: field[0], found.tree)
+        return self._read(state, found, 0, is_judged)
+
+    def _search(self, states: Sequence[State], simulations: int | None, kept: mctx.Tree | None = None) -> SearchResult:
+        player = self._for_one if len(states) == 1 else self._for_many
         key = jax.random.key(int(self._random.integers(2**31)))
-        found = self._player.analyze(key, batch, max(1, self.simulations if simulations is None else simulations))
-        return [
-            read_count(state, counting.count_board(self._rules, state, self._dead(state) if is_judged else None))
-            if state.is_over
-            else read_search(state, jax.tree.map(lambda field, row=row: field[row], found))
-            for row, state in enumerate(states)
-        ]
+        return player.analyze(
+            key, stack(states), max(1, self.simulations if simulations is None else simulations), kept
+        )
+
+    def _read(self, state: State, found: SearchResult, row: int, is_judged: bool) -> Insight:
+        if state.is_over:
+            return read_count(state, counting.count_board(self._rules, state, self._dead(state) if is_judged else None))
+        return read_search(state, jax.tree.map(lambda field: field[row], found))
 
     def _for_search(self, state: State) -> State:
         """A search would count the board as it stands after a second pass, so over dead stones it sees no first."""

@@ -19,6 +19,7 @@ from tibgo_jax.records.judge import judge
 from tibgo_jax.search.evaluators import random_actions
 
 _PROBE = 8  # simulations that time the search, and that analysis begins with
+_STRETCH_SECONDS = 0.1
 _IDLE_SECONDS = 0.05
 
 
@@ -44,29 +45,32 @@ class Thinker:
         return self._move(state, min(self._simulations, affordable), is_judged)
 
     def analyze(self, state: State, interval: float, *, is_judged: bool) -> Iterator[str]:
-        """Leela Zero's `info` lines from ever longer searches, and empty strings while it waits."""
+        """Leela Zero's `info` lines from a search that goes on, and empty strings while it waits."""
         if self._analyst is None:
             raise UserError("the random player has no analysis")
-        return self._lines(functools.partial(self._analyst.look, state, is_judged=is_judged), interval)
+        return self._lines(functools.partial(self._analyst.look_further, state, is_judged=is_judged), interval)
 
     def _lines(self, look: Callable[[int], Insight], interval: float) -> Iterator[str]:
+        """Each stretch of search is short, so that the next command need not wait."""
         simulations = min(_PROBE, self._simulations)
-        line = _describe(look(simulations))
         due = 0.0
+        visits = 0
         while True:
-            is_due = time.monotonic() >= due
-            due = time.monotonic() + interval if is_due else due
-            yield line if is_due else ""
-            if simulations < self._simulations:
+            began = time.monotonic()
+            insight = look(simulations)
+            now = time.monotonic()
+            yield _describe(insight) if now >= due else ""
+            due = now + interval if now >= due else due
+            if now - began < _STRETCH_SECONDS and simulations < self._simulations:
                 simulations = min(2 * simulations, self._simulations)
-                line = _describe(look(simulations))
-            else:
+            elif insight.visits.sum() <= visits:  # a player that keeps no tree has said all that it can
                 time.sleep(_IDLE_SECONDS)
+            visits = insight.visits.sum()
 
     def _move(self, state: State, simulations: int, is_judged: bool = False) -> int:
         if self._analyst is None:
             return int(random_actions(jax.random.key(int(self._random.integers(2**31))), stack([state]))[0])
-        return self._analyst.look(state, simulations, is_judged=is_judged).candidates[0].action
+        return self._analyst.look_further(state, simulations, is_judged=is_judged).candidates[0].action
 
 
 def _describe(insight: Insight) -> str:
