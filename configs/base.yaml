@@ -18,6 +18,7 @@ search:
 selfplay:
   boards: auto
   moves: auto
+  doubling_iterations: auto
   opening_moves: 6
   settled_doubt: 0.15
 

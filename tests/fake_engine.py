@@ -17,6 +17,8 @@ for line in sys.stdin:
         answer = "? unknown command"
     elif name == "restricted_genmove":
         answer += arguments[-1]
+    elif name == "lz-genmove_analyze":
+        answer = "=\ninfo move A1 visits 1 pv A1\nplay " + (script.pop(0) if script else "pass")
     elif name == "genmove":
         move = script.pop(0) if script else "pass"
         if move == "die":

@@ -22,6 +22,7 @@ USUAL_SIZES = {
     "search.candidates": 4,
     "selfplay.boards": 128,
     "selfplay.moves": 32,
+    "selfplay.doubling_iterations": 0,
     "replay.moves_per_board": 384,
     "learner.batch_size": 128,
     "learner.updates": 32,
@@ -35,6 +36,7 @@ USUAL_SIZES = {
 class SelfPlayConfig(Settings):
     boards: Auto[int] = Field(default=128, ge=1, le=_INT32)
     moves: Auto[int] = Field(default=32, ge=1, le=_INT32)  # on every board, each iteration
+    doubling_iterations: Auto[int] = Field(default=0, ge=0, le=_INT32)  # of each early stage; 0: no stages
     keep_eyes: bool = True
     settle_borders: bool = True
     earliest_pass: float = Field(default=0.5, ge=0, le=2)  # in moves, as a share of the board's points

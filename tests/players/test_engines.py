@@ -8,7 +8,7 @@ import pytest
 from conftest import ROOT, TIBGO
 from engines import needs_gnugo
 
-from tibgo_jax import Game, Rules, evaluate
+from tibgo_jax import Game, Rules, UserError, evaluate
 from tibgo_jax.arena import host_loop
 from tibgo_jax.arena.matches import Schedule
 from tibgo_jax.base.coordinates import to_action, to_vertex
@@ -120,6 +120,20 @@ def test_an_engine_that_leaves_dead_stones_wins_its_games(tibgo, tmp_path):
     rows = json.loads(tibgo("score", tmp_path / "g.sgf", "--json").out)
     assert any(row["dead"] for row in rows)
     assert all(result_text(row["score"]) == row["recorded_result"] for row in rows)
+
+
+def test_katago_is_given_the_position_and_kept_off_the_banned_point(tmp_path, monkeypatch):
+    program = tmp_path / "katago"
+    program.write_text(f"#!/bin/sh\nexec {fake(tmp_path, 'undo', 'E1').removeprefix('gtp:')}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    game, moves = after_the_snapback(f"katago,model={program},visits=8")
+    log = (tmp_path / "engine log").read_text()
+    assert moves[:2] == ["B5", "E1"] and game.failure is None
+    assert "lz-genmove_analyze black 100000 avoid black A5 1\n" in log and log.count("avoid") == 1
+    assert len(log.partition("set_position ")[2].splitlines()[0].split()) == 2 * sum(map(abs, SNAPBACK.starting_stones))
+    with pytest.raises(UserError, match="there is no file"):
+        specs.parse_player(f"katago,model={tmp_path}/none.bin.gz")
 
 
 def test_resigning_loses(tmp_path):

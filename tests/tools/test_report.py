@@ -8,6 +8,7 @@ from html import escape
 import pytest
 
 from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.tools.report import summaries
 from tibgo_jax.ui import charts
@@ -67,3 +68,8 @@ def test_each_rung_gets_its_own_players_rating(trained, monkeypatch):
     fitted = {each["player"]: (each["elo"], each["error"]) for each in played[0].summary()["ratings"]}
     assert [(rung.elo, rung.error) for rung in run.rungs] == [fitted[f"{trained}@{i},sims=0"] for i in (1, 6)]
     assert run.anchor == "random" and run.rungs[1].minutes == run.metrics[5]["seconds"] / 60
+
+
+def test_each_further_run_adds_the_same_number_of_matches(trained):
+    lineups = [line_up([str(trained)] * runs + ["random"], ladder=4) for runs in (1, 2, 3, 4)]
+    assert [len(summaries._few_pairings(lineup)) for lineup in lineups] == [9, 28, 47, 66]

@@ -6,7 +6,7 @@ import pytest
 
 from tibgo_jax import UserError, load_config
 from tibgo_jax.config import USUAL_SIZES
-from tibgo_jax.training.selfplay import recipe
+from tibgo_jax.training.selfplay import recipe, stages
 from tibgo_jax.training.selfplay.recipe import Machine
 
 # On 9×9. The GPUs' are estimates by benchmarks/gpu_compile.py.
@@ -65,6 +65,7 @@ def test_more_speed_or_time_buys_a_wider_network():
         ("search.candidates", 3),
         ("selfplay.boards", 1000),
         ("selfplay.moves", 7),
+        ("selfplay.doubling_iterations", 7),
         ("replay.moves_per_board", 20),
         ("learner.batch_size", 100),
         ("learner.updates", 3),
@@ -100,3 +101,14 @@ def test_the_network_that_is_chosen_is_timed_too():
 
     config, machine = recipe.choose_by_timing(load_config("base"), measure)
     assert timed == [24, config.network.width] and machine.width == config.network.width > 24
+
+
+def test_a_long_run_begins_with_fewer_simulations_and_a_smaller_batch():
+    config, _ = chosen("A100", "search.simulations=16", "learner.batch_size=1024")
+    early = stages.stages(config, 1)
+    sizes = [(each.search.simulations, each.search.candidates, each.learner.batch_size) for each in early]
+    assert sizes == [(4, 4, 256), (8, 4, 512), (16, 8, 1024)]
+    each = config.selfplay.doubling_iterations
+    assert [stages.stage_at(config, 3, done) for done in (0, each - 1, each, 2 * each, 9 * each)] == [0, 0, 1, 2, 2]
+    short, _ = chosen("A100", "search.simulations=16", "minutes=10")
+    assert stages.stages(short, 1) == [short]

@@ -19,6 +19,7 @@ from tibgo_jax.players.specs import EngineSpec
 from tibgo_jax.records.record import Move
 
 _VERTICES_A_LINE = 200  # GNU Go cuts a line at 1,000 characters
+_NO_INTERVAL = "100000"  # centiseconds between reports of a search
 
 
 class EnginePlayer:
@@ -48,9 +49,9 @@ class EnginePlayer:
     def _choose(self, state: State, game: LiveGame) -> int | Failure:
         try:
             if game not in self._seats:
-                seed = (self._spec.seed_flag, str(game.seed)) if self._spec.seed_flag else ()
+                seed = (word.format(seed=game.seed) for word in self._spec.seed_words)
                 engine = GtpClient((*self._spec.command, *seed), self._spec.timeout)
-                self._seats[game] = _Seat(engine, self._rules, game)
+                self._seats[game] = (_KataGoSeat if self._spec.is_katago else _Seat)(engine, self._rules, game)
             return self._seats[game].choose(state)
         except EngineError as error:
             return Failure(str(error))
@@ -98,18 +99,40 @@ class _Seat:
             self._catch_up()
 
     def _catch_up(self) -> None:
-        unsent = self.game.moves[self.moves_sent or 0 :]
         if self.moves_sent is None:
             self.engine.send("boardsize", str(self.rules.size))
             self.engine.send("clear_board")
             self.engine.send("komi", f"{self.rules.komi:g}")
-            unsent = [Move(colour, point) for point, colour in enumerate(self.rules.starting_stones) if colour] + unsent
-        for move in unsent:
-            self.engine.send("play", COLOUR_NAMES[move.colour].lower(), to_vertex(move.action, self.rules.size))
+            self._set_up([Move(colour, point) for point, colour in enumerate(self.rules.starting_stones) if colour])
+        for move in self.game.moves[self.moves_sent or 0 :]:
+            self.engine.send("play", *self._words(move))
         self.moves_sent = len(self.game.moves)
+
+    def _set_up(self, stones: list[Move]) -> None:
+        for stone in stones:
+            self.engine.send("play", *self._words(stone))
+
+    def _words(self, move: Move) -> tuple[str, str]:
+        return COLOUR_NAMES[move.colour].lower(), to_vertex(move.action, self.rules.size)
 
     def _read_move(self, answer: str) -> int:
         try:
             return RESIGN if answer.lower() == "resign" else to_action(answer, self.rules.size)
         except UserError:
             raise EngineError(f"answered {answer[:40]!r}, which is not a move on this board") from None
+
+
+class _KataGoSeat(_Seat):
+    """Its own commands give it the starting stones without a history, and close the banned points before it searches."""
+
+    def choose(self, state: State) -> int:
+        colour = COLOUR_NAMES[int(state.to_play)].lower()
+        self._catch_up()
+        banned = ",".join(to_vertices(np.flatnonzero(state.banned).tolist(), self.rules.size))
+        avoid = ("avoid", colour, banned, "1") if banned else ()
+        answer = self.engine.send("lz-genmove_analyze", colour, _NO_INTERVAL, *avoid)
+        self.moves_sent = len(self.game.moves) + 1
+        return self._read_move(answer.rpartition("play ")[2])
+
+    def _set_up(self, stones: list[Move]) -> None:
+        self.engine.send("set_position", *(word for stone in stones for word in self._words(stone)))

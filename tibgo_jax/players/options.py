@@ -121,3 +121,8 @@ class EngineOptions(Settings):
 class GnuGoOptions(EngineOptions):
     level: int = Field(default=10, ge=0, le=20)
     processes: int = Field(default=32, ge=1, le=1024)
+
+
+class KataGoOptions(EngineOptions):
+    model: str = Field(min_length=1)  # one of KataGo's own network files
+    visits: int = Field(default=200, ge=1, le=10_000_000)

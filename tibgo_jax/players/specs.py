@@ -13,6 +13,7 @@ from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.options import (
     EngineOptions,
     GnuGoOptions,
+    KataGoOptions,
     Knowledge,
     MinimaxOptions,
     ModelOptions,
@@ -24,9 +25,16 @@ from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import CLASSIC_KINDS, ClassicModel, Model, read_any_model, read_model
 from tibgo_jax.search.config import SearchConfig
 
-BUILT_IN = ("random", "rollouts", *CLASSIC_KINDS, pretrained.NAME, "gnugo")
-# Only a guide's value may be a path: any other with a slash is the rest of the player's own.
-_OPTION = re.compile(r"\s*(guide|[A-Za-z_]+(?=[^/\\]*$))\s*=\s*([^=]*?)\s*")
+BUILT_IN = ("random", "rollouts", *CLASSIC_KINDS, pretrained.NAME, "gnugo", "katago")
+# Only a guide's or a model's value may be a path: any other with a slash is the rest of the player's own.
+_OPTION = re.compile(r"\s*(guide|model|[A-Za-z_]+(?=[^/\\]*$))\s*=\s*([^=]*?)\s*")
+# Its nearest to our rules. It cannot see the bonuses, so it never resigns; and starting stones are no handicap.
+_KATAGO_SETTINGS = (
+    "koRule=SIMPLE,scoringRule=AREA,taxRule=NONE,multiStoneSuicideLegal=false,friendlyPassOk=false,"
+    "whiteHandicapBonus=0,dynamicPlayoutDoublingAdvantageCapPerOppLead=0,allowResignation=false,resignThreshold=-1,"
+    "numSearchThreads=1,ponderingEnabled=false,nnCacheSizePowerOfTwo=16,"
+    "logAllGTPCommunication=false,logSearchInfo=false,logToStderr=false"
+)
 Options = TypeVar("Options", bound=Settings)
 
 
@@ -61,7 +69,8 @@ class EngineSpec:
     command: tuple[str, ...]
     timeout: float
     processes: int
-    seed_flag: str | None = None
+    seed_words: tuple[str, ...] = ()  # after the command, with a game's seed in place of {seed}
+    is_katago: bool = False
 
 
 PlayerSpec = RandomSpec | SearchSpec | EngineSpec
@@ -83,7 +92,9 @@ def parse_player(name: str) -> PlayerSpec:
         # It cannot see the bonuses, so it is not allowed to judge a game lost.
         flags = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--never-resign")
         command = find_gnugo(), *flags, "--level", str(gnugo.level)
-        return EngineSpec(name, command, gnugo.timeout, gnugo.processes, "--seed")
+        return EngineSpec(name, command, gnugo.timeout, gnugo.processes, ("--seed", "{seed}"))
+    if source == "katago":
+        return _katago_spec(name, _checked(KataGoOptions, name, options))
     try:
         trained = read_any_model(find_model(source))
         is_shipped = source in BUILT_IN
@@ -162,6 +173,17 @@ def find_gnugo() -> str:
     if not found:
         raise UserError("GNU Go is not installed (on Debian or Ubuntu: apt-get install gnugo)")
     return found
+
+
+def _katago_spec(name: str, options: KataGoOptions) -> EngineSpec:
+    if not (program := shutil.which("katago")):
+        raise UserError("KataGo is not installed: no program on the PATH is named katago")
+    if not os.path.isfile(model := os.path.expanduser(options.model)):
+        raise UserError(f"player '{name}': there is no file {model}")
+    settings = f"maxVisits={options.visits},{_KATAGO_SETTINGS}"
+    command = program, "gtp", "-model", os.path.abspath(model), "-config", os.devnull, "-override-config", settings
+    seed_words = "-override-config", "searchRandSeed={seed},nnRandSeed={seed}"
+    return EngineSpec(name, command, options.timeout, options.processes, seed_words, is_katago=True)
 
 
 def _playout_spec(name: str, options: RolloutOptions, classic: ClassicModel | None, is_shipped: bool) -> SearchSpec:

@@ -57,7 +57,7 @@ def run(
             return
 
         before = time.monotonic()
-        iterate, device_bytes = method.compile()
+        iterate, device_bytes = method.compile(iteration)
         compile_seconds = time.monotonic() - before
         yield Compiled(compile_seconds, device_bytes)
         if state is None:

@@ -30,8 +30,8 @@ class Method(abc.ABC):
     blank_state: Any  # the shape, type and sharding of every array
 
     @abc.abstractmethod
-    def compile(self) -> tuple[Iterate, int]:
-        """The iteration, and the bytes that it takes on a device."""
+    def compile(self, done: int) -> tuple[Iterate, int]:
+        """What runs each iteration after the first `done`, and the bytes that it takes on a device."""
 
     @abc.abstractmethod
     def first_state(self, should_stop: ShouldStop) -> Generator[Event, None, Any]:

@@ -56,11 +56,11 @@ class OneDeviceMethod(Method):
     def step(self, state: State, key: jax.Array, data: Any) -> tuple[State, Arrays]:
         """One iteration, traced. Among its figures are "loss" and "games"."""
 
-    def compile(self) -> tuple[Iterate, int]:
+    def compile(self, done: int) -> tuple[Iterate, int]:
         def iterate(state: State, data: Any) -> tuple[State, Measures]:
-            done = state.iteration + 1
-            state, figures = self.step(state, jax.random.fold_in(jax.random.key(self.config.seed), done), data)
-            return state.replace(iteration=done), Measures(figures, learning.is_finite(state.learner, figures))
+            number = state.iteration + 1
+            state, figures = self.step(state, jax.random.fold_in(jax.random.key(self.config.seed), number), data)
+            return state.replace(iteration=number), Measures(figures, learning.is_finite(state.learner, figures))
 
         compiled = compiler.jit(iterate, devices.platform_of(self.mesh)).lower(self.blank_state, self._data).compile()
         return lambda state: compiled(state, self._data), memory.needed(compiled, self.mesh)

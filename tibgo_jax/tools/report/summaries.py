@@ -71,10 +71,21 @@ def rated(
         # `random` gives even a lone model an opponent. It is a poor anchor: a sweep bounds a gap only from below.
         names = [*(f"{name_of(run.path)},sims={simulations}" for run in peers), anchor or "random"]
         lineup = line_up(names, rules=rules, ladder=rungs, anchor=anchor)
-        lineup = lineup if anchor else dataclasses.replace(lineup, anchor=0)
+        lineup = dataclasses.replace(lineup, pairings=_few_pairings(lineup), anchor=lineup.anchor if anchor else 0)
         tournament = run_lineup(lineup, options, quiet=True)
         found |= {run.path: _with_results(run, entry, lineup, tournament) for entry, run in enumerate(peers)}
     return [found.get(run.path, run) for run in runs]
+
+
+def _few_pairings(lineup: Lineup) -> list[tuple[int, int]]:
+    """As many for each run, however many the runs: its own ladder, the last player, and the first run's like rungs."""
+    entries = lineup.entries
+    ages = [entries[place + 1 :].count(entry) for place, entry in enumerate(entries)]  # 0 for a run's newest
+    return [
+        (a, b)
+        for a, b in lineup.pairings
+        if entries[b] in (entries[a], entries[-1]) or (entries[a] == 0 and abs(ages[a] - ages[b]) <= 1)
+    ]
 
 
 def _with_results(run: Run, entry: int, lineup: Lineup, tournament: Tournament) -> Run:

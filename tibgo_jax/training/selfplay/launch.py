@@ -42,6 +42,8 @@ def plan(
     if init_from and model:
         _check_same_network(init_from, model.network, config.network)
         config = config.filled({"network.width": model.network.width})
+    if init_from or learn_from:
+        config = config.filled({"selfplay.doubling_iterations": 0})  # its network is not young
     return Launch(config, folder, opponent, init_from, model, _teacher(learn_from, config) if learn_from else None)
 
 

@@ -1,5 +1,7 @@
 """Self-play behind the host loop, at sizes that suit the machine."""
 
+import dataclasses
+import functools
 import gc
 from collections.abc import Generator
 from typing import Any
@@ -18,7 +20,7 @@ from tibgo_jax.training import loop
 from tibgo_jax.training.elo_curve import EloCurve
 from tibgo_jax.training.events import Event, Sized, Warned
 from tibgo_jax.training.method import Iterate, Method
-from tibgo_jax.training.selfplay import pretraining, recipe, sizing
+from tibgo_jax.training.selfplay import pretraining, recipe, sizing, stages
 from tibgo_jax.training.selfplay.iteration import Program, TrainState
 from tibgo_jax.training.selfplay.launch import Launch
 from tibgo_jax.training.selfplay.measures import Measures, metrics_of
@@ -49,9 +51,17 @@ class SelfPlayMethod(Method):
             f"{config.search.algorithm} search, {config.search.simulations} simulations."
         )
 
-    def compile(self) -> tuple[Iterate, int]:
-        compiled = self._program.iterate.lower(self.blank_state).compile()
-        return compiled, sizing.check_memory(self._program, compiled)
+    def compile(self, done: int) -> tuple[Iterate, int]:
+        """Every stage that is still to come. The last is first, since it needs the most memory."""
+        configs = stages.stages(self.config, self.mesh.size)
+        stage_at = functools.partial(stages.stage_at, self.config, len(configs))
+        compiled = {}
+        needed = 0
+        for stage in reversed(range(stage_at(done), len(configs))):
+            program = dataclasses.replace(self._program, config=configs[stage])
+            compiled[stage] = program.iterate.lower(self.blank_state).compile()
+            needed = max(needed, sizing.check_memory(program, compiled[stage]))
+        return lambda state: compiled[stage_at(int(state.iteration))](state), needed
 
     def first_state(self, should_stop: ShouldStop) -> Generator[Event, None, TrainState]:
         if self._games is not None:

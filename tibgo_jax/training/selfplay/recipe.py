@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from tibgo_jax.base.errors import OutOfMemoryError
 from tibgo_jax.base.settings import AUTO
 from tibgo_jax.config import Config
+from tibgo_jax.training.selfplay.stages import stages
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +68,8 @@ _MOVES_A_POINT = 0.9  # in a game that ends once it is settled
 _REPLAY_SHARE = 1 / 12  # of all the run's positions
 _MOST_REPLAY_BYTES = 4e9  # on a device. Every checkpoint holds them.
 _MEMORY_SHARE = 0.8  # the rest is for cuDNN's workspace, matches, and our errors
+_EARLY_SHARE = 0.2  # of the time, for the stages before the last
+_LEAST_STAGED_MINUTES = 30
 _STARTING_SECONDS = 75
 _TRAINING_SHARE = 0.95  # the rest goes to matches and saving
 
@@ -102,7 +105,9 @@ def forecast(config: Config, machine: Machine) -> Forecast:
     """For a config whose sizes are chosen."""
     seconds = _iteration_seconds(config, machine)
     moves = config.selfplay.boards * config.selfplay.moves
-    iterations = min(training_seconds(config, machine.platform) / seconds, config.iterations or math.inf)
+    each = 0 if config.selfplay.doubling_iterations == AUTO else config.selfplay.doubling_iterations
+    saved = each and each * sum(seconds - early for early in _early_seconds(config, machine))
+    iterations = min((training_seconds(config, machine.platform) + saved) / seconds, config.iterations or math.inf)
     return Forecast(
         iteration_seconds=seconds,
         positions=iterations * moves,
@@ -152,6 +157,7 @@ def _sized(config: Config, machine: Machine) -> Config | None:
     # `min` takes the first of equals, and the largest come first.
     if (best := min(_fitting(config, machine), key=shortfall, default=None)) is None:
         return None
+    best = _staged(best, machine)
     if config.learner.decay_updates != AUTO:
         return best
     if config.iterations and not (config.minutes or config.total_minutes):
@@ -159,6 +165,21 @@ def _sized(config: Config, machine: Machine) -> Config | None:
     else:
         horizon = _coarse(forecast(best, machine).updates)
     return best.filled({"learner.decay_updates": min(max(1, horizon - best.learner.warmup_updates), 2**31 - 1)})
+
+
+def _staged(config: Config, machine: Machine) -> Config:
+    """Early stages, where the run is long enough to pay for compiling each."""
+    early = sum(_early_seconds(config, machine))
+    iterations = 0
+    if early and budget_minutes(config, machine.platform) >= _LEAST_STAGED_MINUTES:
+        by_time = training_seconds(config, machine.platform) / early
+        iterations = _coarse(_EARLY_SHARE * min(by_time, config.iterations or math.inf))
+    return config.filled({"selfplay.doubling_iterations": iterations})
+
+
+def _early_seconds(config: Config, machine: Machine) -> list[float]:
+    """Of an iteration of each early stage."""
+    return [_iteration_seconds(stage, machine) for stage in stages(config, machine.devices)[:-1]]
 
 
 def _fitting(config: Config, machine: Machine) -> Iterator[Config]:

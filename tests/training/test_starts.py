@@ -1,0 +1,95 @@
+"""How self-play's games begin: with a varied komi, or at a surprise in the last game. And a run's early stages."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from conftest import TINY
+
+from tibgo_jax import Game, Rules, load_config, train
+from tibgo_jax.config import ReplayConfig, SelfPlayConfig
+from tibgo_jax.game import knowledge
+from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.training.selfplay import actor, replay
+from tibgo_jax.training.selfplay.iteration import Program
+
+GAME = Game(Rules.tibetan(5, max_moves=30), "komi")
+BOARDS = 2000
+
+
+def after_games(values, score):
+    """Every board has played a game of one move at komi -1, and then one with these values, at komi 2."""
+    start = GAME.init().replace(extra_komi=jnp.float32(0))
+    ring = replay.empty(
+        GAME.rules, start, SelfPlayConfig(boards=BOARDS), ReplayConfig(moves_per_board=8, value_lambda=0.9)
+    )
+    count = 1 + len(values)
+    return ring.replace(
+        states=ring.states.replace(
+            move_count=ring.states.move_count.at[:, 1:count].set(100 + np.arange(len(values))),
+            extra_komi=ring.states.extra_komi.at[:, 1:count].set(3),
+        ),
+        game=ring.game.at[:, 1:count].set(1),
+        value=ring.value.at[:, :count].set(np.array([-1, *values], np.float16)),
+        score=ring.score.at[:, 1].set(score),
+        moves=ring.moves + count,
+        games=ring.games + 2,
+    )
+
+
+def next_starts(ring, **settings):
+    return jax.jit(functools.partial(actor._next_starts, GAME, config=SelfPlayConfig(**settings)))(
+        jax.random.key(0), ring
+    )
+
+
+def test_the_komi_spreads_round_a_centre_that_moves_against_the_colour_that_wins():
+    black_won_three_in_four = np.where(np.arange(BOARDS) % 4, 5.0, -5.0)
+    komi = next_starts(after_games([0, 0], black_won_three_in_four), komi_spread=2).extra_komi
+    assert komi.mean() == pytest.approx(3 + 1, abs=0.2) and abs(komi - 4).mean() == pytest.approx(2, abs=0.2)
+    assert (komi % 0.5 == 0).all()
+
+
+def test_a_game_restarts_shortly_before_its_value_was_overturned_and_keeps_its_komi():
+    starts = next_starts(after_games([-1] * 15 + [1] * 10, 5), komi_spread=2, restart_share=0.4)
+    is_restart = starts.move_count > 0
+    assert is_restart.mean() == pytest.approx(0.4, abs=0.04) and (starts.extra_komi[is_restart] == 3).all()
+    assert set(starts.move_count[is_restart].tolist()) == set(range(107, 115))
+
+
+def test_a_states_own_komi_counts_as_the_rules_does():
+    other = Game(GAME.rules.replace(komi=6), "komi")
+    state = GAME.init().replace(extra_komi=jnp.float32(7))
+    assert GAME.score(state) == other.score(other.init()) == GAME.score(GAME.init()) - 7
+    np.testing.assert_array_equal(GAME.observe(state), other.observe(other.init()))
+    assert (GAME.observe(state)[..., knowledge.KOMI_PLANE] == 6 / 8).all()  # White moves first, and is given it
+
+
+@pytest.mark.slow
+def test_a_run_passes_through_its_stages_and_records_a_change_of_simulations(tmp_path, monkeypatch):
+    used = []
+
+    def iterate(program):
+        """Compiles as the tiny run does, whose program other tests have cached, and notes which stage is called."""
+        compiled = real(Program(load_config(TINY), program.mesh, program.platform)).lower(program.blank_state).compile()
+
+        class Noted:
+            memory_analysis = compiled.memory_analysis
+            lower = compile = lambda self, *_: self
+
+            def __call__(self, state):
+                used.append(program.config.search.simulations)
+                return compiled(state)
+
+        return Noted()
+
+    real = functools.cache(Program.iterate.func)
+    monkeypatch.setattr(Program, "iterate", property(iterate))
+    config = load_config(TINY, ["search.simulations=16", "selfplay.doubling_iterations=2", "iterations=3"])
+    train(config, tmp_path / "run")
+    train(config.replace(iterations=5), tmp_path / "run")
+    train(config.with_values({"iterations": 6, "search.simulations": 12}), tmp_path / "run")
+    assert used == [4, 4, 8, 8, 16, 12]
+    assert RunFolder(tmp_path / "run").manifest()["starts"][-1]["changes"]["search.simulations"] == ["16", "12"]
