@@ -14,6 +14,7 @@ search:
 selfplay:
   boards: 4096
   moves: 8
+  doubling_iterations: 0
   komi_spread: 3.5
   restart_share: 0.3
 

@@ -2,6 +2,7 @@ import contextlib
 import re
 import subprocess
 
+import jax
 import pytest
 from conftest import TIBGO
 from engines import needs_gnugo, talk
@@ -86,6 +87,17 @@ def test_little_time_means_few_simulations(monkeypatch):
     monkeypatch.setattr(DevicePlayer, "analyze", lambda *args: budgets.append(args[3]) or analyze(*args))
     answers = talk("genmove w; time_settings 9 0 0; time_left b 0 0; genmove b", "rollouts,sims=50", Rules.tibetan(5))
     assert (budgets[0], budgets[-1]) == (50, 1) and re.fullmatch(r"= [A-E][1-5]", answers[-1])
+
+
+@pytest.mark.slow
+def test_another_komi_is_heeded_and_compiles_nothing(trained, caplog):
+    commands = "time_settings 600 0 0; komi {}; play w pass; genmove b; final_score"
+    talk(commands.format(-1), f"{trained},sims=32", Rules.tibetan(5), as_it_stands=True)
+    with jax.log_compiles():
+        answers = talk(commands.format(-60), f"{trained},sims=32", Rules.tibetan(5), as_it_stands=True)
+        assert not caplog.records
+        jax.jit(lambda: 0)()
+    assert caplog.records and answers[-2] == "= pass" and answers[-1].startswith("= B+")
 
 
 @pytest.mark.slow

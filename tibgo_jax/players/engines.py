@@ -123,7 +123,7 @@ class _Seat:
 
 
 class _KataGoSeat(_Seat):
-    """Its own commands give it the starting stones without a history, and close the banned points before it searches."""
+    """Its own commands give it the starting stones without a history, and keep its search off banned points."""
 
     def choose(self, state: State) -> int:
         colour = COLOUR_NAMES[int(state.to_play)].lower()

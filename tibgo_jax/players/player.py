@@ -80,8 +80,8 @@ class DevicePlayer:
 
     def tree_shapes(self, states: State) -> mctx.Tree | None:
         """None if its search leaves no tree of mctx's."""
-        assert self.searcher
-        return jax.eval_shape(self.searcher, self.weights, jax.random.key(0), self.with_komi(states)).tree
+        analyze = _analyzer(self.searcher, self._mesh)
+        return analyze.eval_shape(self.weights, jax.random.key(0), self.with_komi(states)).tree
 
     def leave(self, game: LiveGame) -> None:
         pass

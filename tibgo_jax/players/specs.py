@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 from typing import TypeVar
 
 from tibgo_jax.base.errors import NoModelError, UserError
@@ -181,7 +182,7 @@ def _katago_spec(name: str, options: KataGoOptions) -> EngineSpec:
     if not os.path.isfile(model := os.path.expanduser(options.model)):
         raise UserError(f"player '{name}': there is no file {model}")
     settings = f"maxVisits={options.visits},{_KATAGO_SETTINGS}"
-    command = program, "gtp", "-model", os.path.abspath(model), "-config", os.devnull, "-override-config", settings
+    command = program, "gtp", "-model", str(Path(model).absolute()), "-config", os.devnull, "-override-config", settings
     seed_words = "-override-config", "searchRandSeed={seed},nnRandSeed={seed}"
     return EngineSpec(name, command, options.timeout, options.processes, seed_words, is_katago=True)
 

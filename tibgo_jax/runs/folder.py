@@ -119,6 +119,7 @@ class RunFolder:
         if (recorded := self.config()) is None:
             return None
         saved = self._config_file() if os.path.exists(self._config) else recorded
+        saved = saved.filled({key: recorded.value_at(key) for key in saved.open_keys})
         if not reopens_sizes:
             return saved
         chosen = [key for key in self.manifest()["starts"][-1].get("chosen", []) if key in USUAL_SIZES]

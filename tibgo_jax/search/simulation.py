@@ -183,7 +183,7 @@ class Simulator:
         return routes.replace(choice=_write(routes.choice, path, choices), end=_write(routes.end, path, ends))
 
     def _choose(self, key: jax.Array, tree: mctx.Tree, nodes: jax.Array, depths: jax.Array) -> tuple[jax.Array, ...]:
-        """For nodes of which the first is the root: each one's move, its child, and whether a simulation stops there."""
+        """For nodes that begin with the root: each one's move, its child, and whether a simulation stops there."""
         keys = jax.random.split(key, len(nodes))
         choices = jnp.append(
             self.at_root(keys[0], tree, jnp.int32(_ROOT), jnp.int32(0)),
