@@ -1,37 +1,34 @@
-# The shipped 9×9 model, at sizes for a GPU. To train it on: tibgo train pretrained --init-from pretrained
+# The shipped 9×9 model. To train it on: tibgo train pretrained --init-from pretrained
 extends: cpu
 minutes: null
 iterations: 170
 
 network:
-  planes: komi
-  width: 64
+  width: 48
 
 search:
   simulations: 16
   candidates: 8
 
 selfplay:
-  boards: 4096
-  moves: 8
+  boards: 128
+  moves: 32
   doubling_iterations: 0
-  komi_spread: 3.5
-  restart_share: 0.3
 
 replay:
-  moves_per_board: 640
-  warmup_per_board: 32
+  moves_per_board: 2048
+  warmup_per_board: 128
 
 learner:
-  batch_size: 2048
-  updates: 32
-  learning_rate: 0.005
+  batch_size: 256
+  updates: 64
+  learning_rate: 0.004
   weight_decay: 0.02
-  warmup_updates: 200  # while a new run's few games could undo what the weights know
+  warmup_updates: 500  # while a new run's few games could undo what the weights know
   decay_updates: 10400
   final_rate_share: 0.05
-  averaged_updates: 128
-  value_weight: 3
+  averaged_updates: 256
+  value_weight: 4
 
 checkpoints:
   every_seconds: 300

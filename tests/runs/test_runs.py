@@ -19,6 +19,7 @@ from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network
 from tibgo_jax.runs import folder, models
 from tibgo_jax.runs.checkpoints import Checkpoints
+from tibgo_jax.runs.folder import RunFolder
 
 FIXTURES = ROOT / "tests" / "formats"
 
@@ -236,3 +237,9 @@ def test_a_model_of_format_1_predicts_what_it_did():
     prediction = jax.jit(network.predict)(checked_weights(network, model.params, model.batch_stats), planes)
     for name, expected in json.loads((FIXTURES / "model-1.json").read_text()).items():
         np.testing.assert_allclose(getattr(prediction, name)[0], expected, atol=1e-4)
+
+
+def test_a_size_edited_to_auto_keeps_the_runs_value(run_copy):
+    file = run_copy / "config.yaml"
+    file.write_text(file.read_text().replace("boards: 8", "boards: auto"))
+    assert "boards: auto" in file.read_text() and RunFolder(run_copy).config_to_go_on().selfplay.boards == 8

@@ -206,6 +206,8 @@ def test_the_learner_fits_a_batch(history, optimizer):
 def test_four_devices_give_the_gradient_of_one(history, kernels):
     config = load_config(TINY).learner
     batch = sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
+    # On so few real boards a channel can be nearly constant, and its norm then magnifies rounding past any tolerance.
+    batch = batch.replace(planes=np.random.default_rng(0).random(batch.planes.shape) < 0.2)
     plain, network = (Network(TINYNET, 5, 36, each) for each in ("plain", kernels))
     weights = plain.init(0)
     one = jax.jit(lambda: learner.gradient(learner.network_loss(plain, batch, config), weights, config))()

@@ -83,10 +83,10 @@ def play(
     by_side = [tuple((weights | {player.searcher: player.weights}).values()) for player in players]
     setup = _Setup(
         weights=jax.tree.map(lambda *both: np.stack(both), *jax.device_get(by_side)),
-        kinds=np.array([program.kinds.index(player.searcher) for player in players], np.int32),
+        kinds=jax.device_put(np.array([program.kinds.index(player.searcher) for player in players], np.int32)),
         key=schedule.key,
-        komi=np.float32(game.rules.komi),
-        games=np.int32(schedule.games),
+        komi=jax.device_put(np.float32(game.rules.komi)),
+        games=jax.device_put(np.int32(schedule.games)),
     )
     setup = jax.device_put(setup, NamedSharding(mesh, EVERYWHERE))
     progress = jax.device_put(program.blank(mesh.size), NamedSharding(mesh, BY_BOARD))
@@ -98,14 +98,16 @@ def play(
         progress, results = advance(setup, np.int32(turns), progress)
         results = jax.device_get(results)
         turns = int(np.clip(turns * _SECONDS / max(time.monotonic() - began, 1e-6), 1, min(4 * turns, 2**20)))
-        left -= np.count_nonzero(results.number != _FREE)
+        left -= int(np.sum(results.number != _FREE))
         yield from _read(game.rules, players, results)
 
 
 def _read(rules: Rules, players: tuple[DevicePlayer, DevicePlayer], results: _Results) -> Iterator[PlayedGame]:
     for row in np.flatnonzero(results.number != _FREE):
         length = results.length[row]
-        ending = Ending(rules, players, int(results.number[row]), as_moves(rules, results.actions[row, :length]))
+        ending = Ending(
+            rules, players, int(results.number[row]), as_moves(rules, np.asarray(results.actions[row, :length]))
+        )
         if results.forfeited[row]:
             yield ending.forfeited(int(results.side[row]), int(results.actions[row, length]))
         else:
@@ -129,8 +131,10 @@ class _Program:
         count = devices * self.seats
         start = jax.device_get(Game(self.rules).init()).replace(extra_komi=np.float32(0))
         states = jax.tree.map(lambda field: np.repeat(np.asarray(field)[None], count, 0), start)
-        seats = _Games(states, np.full(count, _FREE, np.int32), np.zeros((count, self.rules.max_moves), np.int16))
-        return _Progress(seats, np.zeros(2 * devices, np.int32), np.zeros(devices, np.int32))
+        counters = np.full(count, _FREE, np.int32), np.zeros(2 * devices, np.int32), np.zeros(devices, np.int32)
+        number, started, turn = jax.device_put(counters)
+        actions = jax.device_put(np.zeros((count, self.rules.max_moves), np.int16))
+        return _Progress(_Games(states, number, actions), started, turn)
 
     def advance(self, setup: _Setup, turns: jax.Array, start: _Progress) -> tuple[_Progress, _Results]:
         """Plays until `turns` are over, the games are, or the results might not fit. When it stops changes no game."""

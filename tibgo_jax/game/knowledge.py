@@ -181,11 +181,12 @@ def _is_killing_shape(state: State) -> jax.Array:
     weight = jnp.where(moves.touches(moves.eyes(state)) & is_own, len(points), 1)
     names = jnp.where(is_own, state.chains, len(points))
 
-    def joined(moment: jax.Array | np.ndarray) -> jax.Array:
+    def joined(moment: jax.Array) -> jax.Array:
         of_chain = indexing.take(indexing.by_name("add", names, moment), state.chains) * is_own
         beside = zip(moves.around(of_chain), _chains_around(state), strict=True)
-        return sum((each * (name > 0) for each, name in beside), jnp.asarray(moment, jnp.int32))
+        return sum((each * (name > 0) for each, name in beside), moment)
 
-    stones, row_sum, column_sum, squares = map(joined, (weight, rows, columns, rows**2 + columns**2))
+    moments = weight, rows, columns, rows**2 + columns**2
+    stones, row_sum, column_sum, squares = (joined(jnp.asarray(each, jnp.int32)) for each in moments)
     spread = stones * squares - row_sum**2 - column_sum**2  # the moment of inertia, times the stones
     return (stones <= 3) | ((stones == 4) & (spread <= 11)) | ((stones == 5) & (spread <= 20))

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,8 @@ from flax import nnx
 from jax import lax
 
 from tibgo_jax.networks import batch_last, fused
+
+Tree = TypeVar("Tree")  # of arrays
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,23 +28,16 @@ class Layout:
     def board(self) -> tuple[int, int]:
         return self.row, self.column
 
-    def pin(self, x: jax.Array) -> jax.Array:
+    def pin(self, x: Tree) -> Tree:
         """Has the CPU compute `x` once, into memory, so that the loops on either side of it vectorize."""
         return lax.optimization_barrier(x) if self == BATCH_LAST else x
 
-    def store(self, x: jax.Array) -> jax.Array:
+    def store(self, x: Tree) -> Tree:
         """Has an accelerator write `x` out as it is. Left alone, XLA writes float32, or works `x` out again."""
         return lax.optimization_barrier(x) if self == FUSED else x
 
     def join(self, first: jax.Array, second: jax.Array) -> jax.Array:
         """The channels of both."""
-        import os
-
-        if self == FUSED and os.environ.get("CAT") == "pad":
-            z = jnp.zeros((), first.dtype)
-            return lax.pad(first, z, [(0, 0, 0)] * 3 + [(0, second.shape[-1], 0)]) + lax.pad(
-                second, z, [(0, 0, 0)] * 3 + [(first.shape[-1], 0, 0)]
-            )
         return jnp.concatenate([first, second], self.channel)
 
     def per_channel(self, values: jax.Array, like: jax.Array) -> jax.Array:

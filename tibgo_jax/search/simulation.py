@@ -33,7 +33,6 @@ class Routes(struct.PyTreeNode):
 
 
 _Progress = tuple[jax.Array, mctx.Tree, Routes]  # with a key
-VL = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,13 +73,14 @@ class Simulator:
         steps, embedding = jax.tree.map(lambda field: field.reshape(*parents.shape, *field.shape[1:]), found)
 
         def add(leaf: jax.Array, now: tuple[mctx.Tree, Routes]) -> tuple[mctx.Tree, Routes]:
-            *edge, step, node = jax.tree.map(lambda field: field[:, leaf], (parents, moves, steps, embedding))
-            tree, routes = jax.vmap(functools.partial(self._back_up, slot + leaf))(keys, *now, *edge, step)
+            parent, move, step, node = jax.tree.map(lambda field: field[:, leaf], (parents, moves, steps, embedding))
+            tree, routes = jax.vmap(functools.partial(self._back_up, slot + leaf))(keys, *now, parent, move, step)
             # A node that is evaluated again has this embedding already, and then nothing points to the slot.
             put = functools.partial(lax.dynamic_update_index_in_dim, index=slot + leaf, axis=1)
             return dataclasses.replace(tree, embeddings=jax.tree.map(put, tree.embeddings, node)), routes
 
-        return key, *lax.fori_loop(0, count, add, (tree, routes))
+        tree, routes = lax.fori_loop(0, count, add, (tree, routes))
+        return key, tree, routes
 
     def _next_edges(self, key: jax.Array, tree: mctx.Tree, routes: Routes) -> tuple[jax.Array, jax.Array]:
         """For one board, each int32[L]: the nodes and the moves by which its next simulations leave the tree.
@@ -95,11 +95,7 @@ class Simulator:
             tree, routes = now
             edge = next_edge(routes)
             path = routes.path[edge[0]]
-            reward = jnp.where(
-                tree.children_index[edge] == _UNVISITED,
-                -1 if VL else tree.node_values[edge[0]],
-                tree.children_rewards[edge],
-            )
+            reward = jnp.where(tree.children_index[edge] == _UNVISITED, -1, tree.children_rewards[edge])
             tree = dataclasses.replace(
                 tree,
                 node_visits=_count(tree.node_visits, path),

@@ -20,7 +20,7 @@ from tibgo_jax.search import reuse
 from tibgo_jax.search.policies import SearchResult
 
 _LEAVES = 8  # of a lone board, evaluated at once: one alone would leave most of the machine idle
-_SIMULATIONS_A_LEAF = 8  # at least, so that most choices know the values of earlier ones
+_MANY_SIMULATIONS = 256  # a shorter search is quick anyway, and loses too much by choosing leaves blind
 _KEPT_NODES = 4096  # at least
 
 
@@ -31,10 +31,15 @@ class Analyst:
         self._rules = without_start(rules)
         self._random = np.random.default_rng(seed)
         self._for_many = self._for_one = DevicePlayer.load(spec, self._rules, board_mesh(1))
-        if spec.model and spec.search.leaves is None:
-            search = spec.search.replace(leaves=int(np.clip(self.simulations // _SIMULATIONS_A_LEAF, 1, _LEAVES)))
+        if spec.model and spec.search.leaves is None and self.simulations >= _MANY_SIMULATIONS:
+            search = spec.search.replace(leaves=_LEAVES)
             self._for_one = DevicePlayer.load(dataclasses.replace(spec, search=search), self._rules, board_mesh(1))
         self._tree: mctx.Tree | None = None
+
+    @property
+    def keeps_tree(self) -> bool:
+        """After `look_further`: a policy alone and minimax have none to keep."""
+        return self._tree is not None
 
     def look(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
         """With the search cut short at `simulations`, which needs no new compilation."""

@@ -19,7 +19,6 @@ from tibgo_jax.records.judge import judge
 from tibgo_jax.search.evaluators import random_actions
 
 _PROBE = 8  # simulations that time the search, and that analysis begins with
-_STRETCH_SECONDS = 0.1
 _IDLE_SECONDS = 0.05
 
 
@@ -51,21 +50,21 @@ class Thinker:
         return self._lines(functools.partial(self._analyst.look_further, state, is_judged=is_judged), interval)
 
     def _lines(self, look: Callable[[int], Insight], interval: float) -> Iterator[str]:
-        """Each stretch of search is short, so that the next command need not wait."""
+        """The stretches of search double up to `sims`, so that the first line comes at once."""
         simulations = min(_PROBE, self._simulations)
+        insight = look(simulations)
+        is_growing = True
         due = 0.0
-        visits = 0
         while True:
-            began = time.monotonic()
-            insight = look(simulations)
-            now = time.monotonic()
-            yield _describe(insight) if now >= due else ""
-            due = now + interval if now >= due else due
-            if now - began < _STRETCH_SECONDS and simulations < self._simulations:
+            is_due = time.monotonic() >= due
+            due = time.monotonic() + interval if is_due else due
+            yield _describe(insight) if is_due else ""
+            if is_growing:
                 simulations = min(2 * simulations, self._simulations)
-            elif insight.visits.sum() <= visits:  # a player that keeps no tree has said all that it can
+                insight = look(simulations)
+                is_growing = simulations < self._simulations or bool(self._analyst and self._analyst.keeps_tree)
+            else:
                 time.sleep(_IDLE_SECONDS)
-            visits = insight.visits.sum()
 
     def _move(self, state: State, simulations: int, is_judged: bool = False) -> int:
         if self._analyst is None:
