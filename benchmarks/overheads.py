@@ -1,4 +1,4 @@
-"""Times what surrounds training, for a run that has a checkpoint: python benchmarks/overheads.py RUN."""
+"""Times saving, for a run that has a checkpoint: python benchmarks/overheads.py RUN."""
 
 import functools
 import statistics
@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from tibgo_jax import detect_hardware, evaluate, load_config
+from tibgo_jax import detect_hardware, load_config
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.training.selfplay import sizing
 from tibgo_jax.training.selfplay.iteration import Program
@@ -32,14 +32,6 @@ def time_saving(run: Path) -> None:
     print(f"a save blocks for {blocking:.2f} s and writes for {background:.2f} s more: at most {share:.1%} of the run")
 
 
-def time_arena(run: Path) -> None:
-    def play() -> None:
-        evaluate(f"{run},sims=0", f"{run},sims=0", games=1024, quiet=True)
-
-    print(f"1,024 policy-only games: {seconds(play):.1f} s with compilation, {seconds(play):.1f} s after it")
-
-
 if __name__ == "__main__":
     detect_hardware()
     time_saving(Path(sys.argv[1]))
-    time_arena(Path(sys.argv[1]))
