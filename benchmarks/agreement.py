@@ -93,8 +93,8 @@ def network(boards: int, precisions: list[str]) -> Iterator[Check]:
         moves = jax.nn.one_hot(found.action, game.rules.points + 1)
         planes = jax.vmap(game.observe)(states)
         legal = jax.vmap(game.legal)(states)
-        assert found.root.score is not None and found.root.ownership is not None
-        return Batch(planes, legal, moves, jnp.sign(found.value), found.root.score, jnp.sign(found.root.ownership))
+        assert found.root.lead is not None and found.root.ownership is not None
+        return Batch(planes, legal, moves, jnp.sign(found.value), found.root.lead, jnp.sign(found.root.ownership))
 
     def learned(network: Network, weights: Weights, batch: Batch) -> tuple[jax.Array, jax.Array]:
         loss = learner.network_loss(network, batch, config.learner)

@@ -21,7 +21,7 @@ from scipy import stats
 from tibgo_jax import detect_hardware, load_config
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.base.yaml_text import read_yaml
-from tibgo_jax.runs.metrics import metrics_so_far
+from tibgo_jax.runs.metrics import Metrics, metrics_so_far
 from tibgo_jax.tools.runner import Runner
 
 PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
@@ -51,13 +51,12 @@ def take_a_core(free: "multiprocessing.Queue[int]") -> None:
 def train(runner: Runner, name: str, changes: list[str], seconds: float) -> None:
     """Until self-play and learning have taken `seconds`. Compilation does not count."""
 
-    def is_done() -> bool:
-        rows = metrics_so_far(runner.folder(name).path)
-        return bool(rows) and rows[-1]["seconds"] >= seconds
+    def is_done(metrics: Metrics) -> bool:
+        return bool(metrics["seconds"] >= seconds)
 
-    if not is_done():
+    if not any(map(is_done, metrics_so_far(runner.folder(name).path))):
         detect_hardware()
-        runner.train(name, load_config("cpu-resnet", PLAN["base"] + changes), is_done=is_done)
+        runner.train(name, load_config("cpu-resnet", PLAN["base"] + changes), callback=is_done)
 
 
 def ratings(runner: Runner, names: list[str], games: int) -> np.ndarray:

@@ -3,16 +3,13 @@
 python benchmarks/replies.py [--size 9]    # it plays the hints, for one game or 40 moves
 """
 
-import os
-import re
-import shutil
 import statistics
-import subprocess
 import tempfile
 import time
 
 import typer
-from playwright.sync_api import Page, sync_playwright
+from page import served
+from playwright.sync_api import Page
 
 # Resolves with the seconds from a click on the hinted point until the reply is on the board.
 TIME_A_MOVE = """() => new Promise(resolve => {
@@ -27,28 +24,18 @@ TIME_A_MOVE = """() => new Promise(resolve => {
 
 def hint(page: Page) -> None:
     page.click("#hint")
-    page.wait_for_selector("#status:has-text('Hint:')", timeout=600_000)
+    page.wait_for_selector("#status:has-text('Hint:')")
 
 
 def main(size: int = 9, moves: int = 40) -> None:
-    with tempfile.TemporaryDirectory() as cache, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        began = time.monotonic()
-        command = ["tibgo", "play", "--size", str(size), "--port", "0", "--no-browser"]
-        cold = {"XDG_CACHE_HOME": cache}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | cold) as server:
-            try:
-                assert server.stdout
-                page.goto(re.findall(r"http://\S+", server.stdout.readline())[0])
-                page.wait_for_selector("main[aria-busy=false]")
-                hint(page)
-                print(f"First hint {time.monotonic() - began:.0f} s after the command, with nothing compiled")
-                seconds: list[float] = []
-                while len(seconds) < moves and page.is_enabled("#hint"):
-                    hint(page)
-                    seconds.append(page.evaluate(TIME_A_MOVE))
-            finally:
-                server.terminate()
+    began = time.monotonic()
+    with tempfile.TemporaryDirectory() as cache, served("--size", str(size), XDG_CACHE_HOME=cache) as page:
+        hint(page)
+        print(f"First hint {time.monotonic() - began:.0f} s after the command, with nothing compiled")
+        seconds: list[float] = []
+        while len(seconds) < moves and page.is_enabled("#hint"):
+            hint(page)
+            seconds.append(page.evaluate(TIME_A_MOVE))
     print(f"{len(seconds)} replies: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s")
 
 

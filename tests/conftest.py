@@ -12,6 +12,7 @@ import jax
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tibgo_jax.base import plugins
 from tibgo_jax.base.hardware import compiler
 from tibgo_jax.cli.main import main
 
@@ -88,3 +89,16 @@ def tibgo(capsys):
         return Result(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def plug_in(tmp_path, monkeypatch):
+    """Makes some code the only plug-in, as in a new process."""
+
+    def write(code):
+        (file := tmp_path / "mine.py").write_text(code, "utf-8")
+        monkeypatch.setenv(plugins.VARIABLE, str(file))
+        monkeypatch.setattr(plugins, "_REGISTRY", plugins._Registry())
+        return file
+
+    return write

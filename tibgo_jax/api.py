@@ -3,27 +3,33 @@
 JAX is imported inside the functions, after their input is checked. Bad input raises `UserError`.
 """
 
+import importlib.util
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.outputs import Output, is_unchanged
 from tibgo_jax.config import Config
 from tibgo_jax.config_files import load_config
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.analysis.config import REPORT_GAMES, REPORT_RUNGS
-from tibgo_jax.players.specs import name_of, parse_searcher
+from tibgo_jax.players.specs import FunctionSpec, PlayerSpec, name_of, parse_network, parse_searcher
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.metrics import Metrics, read_metrics
+from tibgo_jax.tools.experiments.study import USUAL_FOLDER, Study
 from tibgo_jax.training.selfplay.launch import plan
 from tibgo_jax.ui.running import run_launch, run_lineup
 
 if TYPE_CHECKING:
     from tibgo_jax.arena.tournament import Tournament
+    from tibgo_jax.game.pgx_env import PgxEnv
     from tibgo_jax.players.analysis.review import Review
+    from tibgo_jax.players.loaded import LoadedModel
     from tibgo_jax.records.record import Record
+    from tibgo_jax.tools.experiments.results import Results
 
 PathLike = str | os.PathLike[str]
 _USUAL = MatchOptions()
@@ -52,6 +58,7 @@ def train(
     *,
     init_from: PathLike | None = None,
     learn_from: PathLike | None = None,
+    callback: Callable[[Metrics], object] | None = None,
 ) -> list[Metrics]:
     """Starts or resumes a self-play run, showing its progress. SIGTERM and SIGUSR1 save it, and raise `SystemExit`.
 
@@ -60,18 +67,21 @@ def train(
         run_dir: a new or empty folder, or that of the run to resume.
         init_from: a model file, a run or "pretrained", whose weights a new run starts from.
         learn_from: a run on whose games a new run is pretrained.
+        callback: gets each iteration's metrics. If it returns True, or raises, the run is saved and stops.
 
     Returns:
         All the run's metrics, one dict an iteration.
     """
+    if callback is not None and not callable(callback):
+        raise UserError(f"callback should be a function of an iteration's metrics, not {callback!r}")
     resolved = config if isinstance(config, Config) else load_config(config)
     launch = plan(resolved, run_dir, *(None if path is None else name_of(path) for path in (init_from, learn_from)))
-    run_launch(launch)
+    run_launch(launch, callback=callback)
     return read_metrics(launch.folder.path)
 
 
 def evaluate(
-    *players: PathLike,
+    *players: "PathLike | LoadedModel | Callable[..., Any]",
     games: int = _USUAL.games,
     seed: int = _USUAL.seed,
     rules: Rules | str | None = None,
@@ -84,7 +94,8 @@ def evaluate(
     """Plays a round robin, in pairs of games with the colours swapped, and rates the players.
 
     Args:
-        players: two or more names with options, as "runs/cpu,sims=0" or "random". A `Path` is always a path.
+        players: two or more. Each is a name with options, as "runs/cpu,sims=0" or "random"; a `Path`, which is always
+            a path; a loaded model; or a traceable function of states [B], or of a key and states, that gives actions.
         games: in each match.
         seed: of the openings and the searches.
         rules: or "tibetan", "chinese" or a file. By default those of the players' models.
@@ -98,12 +109,73 @@ def evaluate(
         A tournament: `summary()` is plain data, and `matches[i].games[j].record` is a game.
     """
     options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves)
-    lineup = line_up([name_of(player) for player in players], rules=rules, ladder=ladder, anchor=anchor)
+    lineup = line_up([_entry(player) for player in players], rules=rules, ladder=ladder, anchor=anchor)
     return run_lineup(lineup, options, quiet=quiet)
 
 
+def load_model(source: PathLike = pretrained.NAME, size: int | None = None) -> "LoadedModel":
+    """Loads a network, for a search or a loop of your own.
+
+    Args:
+        source: a run, `RUN@ITERATION`, a model file or "pretrained". Options after it, as in "pretrained,sims=16",
+            hold when it plays in `evaluate`.
+        size: of the board; by default the one that it learned on.
+
+    Returns:
+        A model with its `game`, and `predict(states)`.
+    """
+    spec = parse_network(name_of(source), size)
+    from tibgo_jax.players.loaded import LoadedModel
+
+    return LoadedModel.of(spec)
+
+
+def pgx_env(rules: Rules | None = None, planes: str | None = None) -> "PgxEnv":
+    """The game as a `pgx.Env`. Pgx must be installed.
+
+    Args:
+        rules: by default Tibetan 9×9.
+        planes: a set as `Game` takes it. By default the 17 of Pgx's own Go, so that its networks fit.
+
+    Returns:
+        An environment with its `game`. A state's `game_state` is what that game and a loaded model take.
+    """
+    if importlib.util.find_spec("pgx") is None:
+        raise UserError("pgx_env needs Pgx: pip install pgx")
+    from tibgo_jax.game.pgx_env import PgxEnv
+
+    return PgxEnv(rules or Rules.tibetan(), planes)
+
+
+def run_experiment(
+    source: PathLike | Mapping[str, Any],
+    folder: PathLike = USUAL_FOLDER,
+    *,
+    scale: str = "",
+    seeds: Sequence[int] = (),
+    out: PathLike | None = None,
+    minutes: float | None = None,
+    overwrite: bool = False,
+) -> "Results":
+    """Trains what is missing of a grid of runs, plays its matches, and writes its table and figures.
+
+    Args:
+        source: a YAML file, a shipped experiment's name, or a dict with such a file's keys.
+        folder: where experiments share their runs and outcomes.
+        scale: one of its scales; by default the first.
+        seeds: works on only these of its seeds.
+        out: the folder for the table and the figures; by default `folder`.
+        minutes: stops after about this long. The same call again goes on.
+        overwrite: whether to replace files that were edited, or that another `folder` wrote.
+
+    Returns:
+        Results, which a notebook draws: `summary()` is the CSV's rows, and `files` are the paths written.
+    """
+    return Study.open(source, scale, folder, seeds).carry_out(out, minutes, overwrite=overwrite)
+
+
 def analyze(record: "Record", player: PathLike = pretrained.NAME, *, seed: int = 0) -> "Review":
-    """Searches every position of a game, as one batch.
+    """Searches every position of a game, and looks deeper wherever its judgement jumps.
 
     Args:
         record: from `read_sgf`, a match or a duel.
@@ -114,7 +186,7 @@ def analyze(record: "Record", player: PathLike = pretrained.NAME, *, seed: int =
         A review: `summary()` is plain data, and `insights[n]` is the search after n moves.
     """
     spec = parse_searcher(name_of(player))
-    from tibgo_jax.players.analysis.review import review
+    from tibgo_jax.players.analysis.reviewer import review
 
     return review(record, spec, seed)
 
@@ -159,3 +231,13 @@ def write_sgf(path: PathLike, records: Iterable["Record"], *, overwrite: bool = 
     from tibgo_jax.records.sgf import to_sgf
 
     output.write(b"".join(map(to_sgf, records)))
+
+
+def _entry(player: Any) -> str | PlayerSpec:
+    if isinstance(player, str | os.PathLike):
+        return name_of(player)
+    from tibgo_jax.players.loaded import LoadedModel
+
+    if not isinstance(player, LoadedModel) and not callable(player):
+        raise UserError(f"a player is a name, a path, a loaded model or a function, not {player!r}")
+    return player.spec if isinstance(player, LoadedModel) else FunctionSpec.of(player)

@@ -1,19 +1,23 @@
 """All the settings of a run, for each method of training. docs/training.md explains each. No JAX."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
 
 import pydantic
 from pydantic import Field
 
+from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware.config import HardwareConfig
-from tibgo_jax.base.settings import AUTO, Auto, Settings
+from tibgo_jax.base.settings import AUTO, Auto, Options, Settings
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.search.config import SearchConfig
 
 MAX_SEED = 2**32 - 1
+OPTIMIZERS = ("adamw", "muon")
+LOSSES = ("policy", "value", "score", "ownership")
 _INT32 = 2**31 - 1
 # What `auto` comes to in a command that measures nothing: the sizes of ten minutes on two cores.
 USUAL_SIZES = {
@@ -58,7 +62,7 @@ class ReplayConfig(Settings):
 class LearnerConfig(Settings):
     batch_size: Auto[int] = Field(default=128, ge=1, le=_INT32)
     updates: Auto[int] = Field(default=64, ge=1, le=_INT32)  # each iteration
-    optimizer: Literal["adamw", "muon"] = "adamw"
+    optimizer: str = "adamw"
     learning_rate: Auto[float] = Field(default=1e-3, gt=0)
     warmup_updates: int = Field(default=0, ge=0, le=_INT32)
     decay_updates: Auto[int | None] = Field(default=None, ge=1, le=_INT32)  # None: the rate stays constant
@@ -68,9 +72,27 @@ class LearnerConfig(Settings):
     gradient_clip: float = Field(default=2.0, gt=0)
     averaged_updates: int = Field(default=1, ge=1, le=_INT32)  # the horizon of the weights that play
     study_updates: int = Field(default=2000, ge=1, le=_INT32)  # on another run's games, with --learn-from
+    policy_weight: float = Field(default=1.0, ge=0)
     value_weight: float = Field(default=1.0, ge=0)
     score_weight: float = Field(default=1.0, ge=0)
     ownership_weight: float = Field(default=1.5, ge=0)
+    losses: Options = Options()  # users' own, each with its weight
+
+    @pydantic.field_validator("optimizer")
+    @classmethod
+    def _check_optimizer(cls, name: str) -> str:
+        return name if name in OPTIMIZERS else plugins.find("optimizer", name, OPTIMIZERS).name
+
+    @pydantic.field_validator("losses")
+    @classmethod
+    def _check_losses(cls, losses: Options) -> Options:
+        for name, weight in losses:
+            if name in LOSSES:
+                raise ValueError(f"{name} is built in: set learner.{name}_weight")
+            plugins.find("loss", name)
+            if type(weight) not in (int, float) or weight < 0:
+                raise ValueError(f"the weight of {name} should be a number, 0 or more, not {weight!r}")
+        return losses
 
 
 class CheckpointConfig(Settings):
@@ -88,6 +110,13 @@ class MatchConfig(Settings):
     opponent: str = "pretrained,sims=0"
 
 
+@dataclasses.dataclass(frozen=True)
+class _Named:
+    """Configs with the same settings are equal, whoever gave them."""
+
+    keys: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
+
+
 class RunConfig(Settings):
     """What every method has, and all that `fit patterns` and `fit minimax` need."""
 
@@ -99,6 +128,20 @@ class RunConfig(Settings):
     learner: LearnerConfig = LearnerConfig()
     hardware: HardwareConfig = HardwareConfig()
     checkpoints: CheckpointConfig = CheckpointConfig()
+    _named: _Named = pydantic.PrivateAttr(_Named())
+
+    def is_named(self, key: str) -> bool:
+        """Whether the user gave that setting, and not a shipped config or a default."""
+        return any(f"{key}.".startswith(f"{named}.") for named in self._named.keys)
+
+    def naming(self, keys: Iterable[str]) -> Self:
+        named = self.model_copy()
+        named._named = _Named(self._named.keys | set(keys))
+        return named
+
+    def replace(self, **changes: Any) -> Self:
+        changed = super().replace(**changes)
+        return changed.naming(self._named.keys | {key for key, _, _ in differences(self, changed)})
 
     @classmethod
     def own_values(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -120,6 +163,13 @@ class FitConfig(RunConfig):
     """`fit network`."""
 
     network: NetworkConfig = NetworkConfig()
+
+    @pydantic.model_validator(mode="after")
+    def _add_heads_of_losses(self) -> Self:
+        heads = tuple(name for name, _ in self.learner.losses if plugins.find("loss", name).head)
+        if heads == self.network.extra_heads:
+            return self
+        return self.model_copy(update={"network": self.network.replace(extra_heads=heads)})
 
 
 class ReinforceConfig(FitConfig):
@@ -171,7 +221,7 @@ class Config(FitConfig):
             )
         if self.network.heads == "paper" and (self.search.score_share or self.selfplay.settled_doubt):
             raise ValueError("`paper` heads predict no score: set search.score_share and selfplay.settled_doubt to 0")
-        if self.selfplay.komi_spread and self.network.planes != "komi":
+        if self.selfplay.komi_spread and not self.network.may_see_komi:
             raise ValueError("only `komi` planes tell a network the komi: use them, or set selfplay.komi_spread to 0")
         if self.selfplay.restart_share and self.replay.value_lambda == 1:
             raise ValueError("replay.value_lambda=1 keeps no values to restart by: set selfplay.restart_share to 0")
@@ -191,9 +241,10 @@ METHODS: dict[str, type[RunConfig]] = {  # by the command that trains with it
 
 def differences(old: Settings, new: Settings, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
     """(dotted key, old value, new value) for each setting that differs."""
-    for name, before in old:
-        after = getattr(new, name)
-        if isinstance(before, Settings):
+    olds, news = (dict(iter(each)) for each in (old, new))
+    for name in olds | news:
+        before, after = olds.get(name), news.get(name)
+        if isinstance(before, Settings) and isinstance(after, Settings):
             yield from differences(before, after, f"{prefix}{name}.")
         elif before != after:
             yield prefix + name, before, after

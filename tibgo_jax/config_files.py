@@ -1,7 +1,7 @@
 """Reading a config from a file and overrides. No JAX."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,7 +33,10 @@ def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -
 
 def read_config(kind: type[Kind], source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Kind:
     """As `load_config`, for any method. The file may also hold another method's settings; `overrides` may not."""
-    return with_overrides(kind, _read_with_bases(find_config(os.fspath(source))), overrides)
+    path = find_config(os.fspath(source))
+    config = with_overrides(kind, _read_with_bases(path), overrides)
+    own = [_read_with_bases(path, with_shipped=False), *map(_parse_override, overrides)]
+    return config.naming(key for values in own for key in _dotted_keys(values))
 
 
 def with_overrides(kind: type[Kind], values: dict[str, Any], overrides: Sequence[str]) -> Kind:
@@ -98,13 +101,21 @@ def _joined(first: Any, second: Any, what: str) -> Any:
     return first | {key: _joined(first.get(key), value, what) for key, value in second.items()}
 
 
-def _read_with_bases(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+def _read_with_bases(path: Path, children: tuple[Path, ...] = (), *, with_shipped: bool = True) -> dict[str, Any]:
     if path.resolve() in children:
         raise UserError(f"{path} extends itself")
+    if not with_shipped and path.resolve().is_relative_to(SHIPPED.resolve()):
+        return {}
     values = read_settings(path)
-    base = values.pop("extends", None)
-    inherited = _read_with_bases(find_config(str(base), path.parent), (*children, path.resolve())) if base else {}
-    return _merge(inherited, values)
+    if not (base := values.pop("extends", None)):
+        return _merge({}, values)
+    base_path = find_config(str(base), path.parent)
+    return _merge(_read_with_bases(base_path, (*children, path.resolve()), with_shipped=with_shipped), values)
+
+
+def _dotted_keys(values: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in values.items():
+        yield from (f"{key}.{inner}" for inner in _dotted_keys(value)) if isinstance(value, dict) else [key]
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import sys
 import jax.numpy as jnp
 import pytest
 
+from tibgo_jax import register_network
 from tibgo_jax.base import plugins
 from tibgo_jax.base.hardware import compiler
 
@@ -28,9 +29,11 @@ def test_only_detect_hardware_changes_a_setting():
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("trunks", [{}, {"mine": print}])
-def test_wide_vectors_never_apply_beside_a_users_network(monkeypatch, trunks):
-    monkeypatch.setattr(plugins, "trunks", lambda: trunks)
+@pytest.mark.parametrize("is_registered", [False, True])
+def test_wide_vectors_never_apply_beside_a_users_network(monkeypatch, is_registered):
+    monkeypatch.setattr(plugins, "_REGISTRY", plugins._Registry())
+    if is_registered:
+        register_network("mine", lambda planes, width, depth, rngs: None)
     monkeypatch.setattr(compiler, "_is_known", lambda name, value: True)
     monkeypatch.setattr("jax.jit", lambda function, compiler_options: compiler_options)
-    assert ("xla_cpu_prefer_vector_width" in compiler.jit(jnp.arctan, "cpu")) == (not trunks)
+    assert ("xla_cpu_prefer_vector_width" in compiler.jit(jnp.arctan, "cpu")) == (not is_registered)

@@ -8,12 +8,14 @@ import jax
 import numpy as np
 import pytest
 from boards import play, position
+from endings import BLUNDER
 from sgfmill import sgf
 
 from tibgo_jax import Game, Rules, UserError, analyze, read_sgf
 from tibgo_jax.base.coordinates import BLACK, WHITE
 from tibgo_jax.players.analysis.insight import Candidate, Insight
 from tibgo_jax.players.analysis.review import Review
+from tibgo_jax.players.analysis.reviewer import settled
 from tibgo_jax.records.game_tree import GameTree
 from tibgo_jax.records.record import Move, Record
 
@@ -62,7 +64,7 @@ def test_every_move_is_judged_and_the_annotated_copy_keeps_the_original(tibgo, g
     assert "<i>黑</i>" in shown.out and f"Move {summary['mistakes'][0]}, " in shown.out and "game 2 of 2" in shown.err
 
     insight = analyze(read_sgf(game_file)[1], JUDGE).insights[3]
-    assert insight.visits.sum() == 8 and insight.policy.sum() == pytest.approx(1)
+    assert insight.visits.sum() in (8, 32) and insight.policy.sum() == pytest.approx(1)
     assert insight.ownership[2 * 9 + 6] > 0 > insight.ownership[6 * 9 + 6]  # the starting stones on G7 and G3
     assert insight._repr_html_().count("<svg") == 3
 
@@ -72,13 +74,17 @@ def test_every_move_is_judged_and_the_annotated_copy_keeps_the_original(tibgo, g
     [
         (["--game", 3], "there is no game 3: the file holds 2"),
         (["--player", "random"], "the random player has no analysis"),
-        (["--player", "pretrained,sims=100000", "--game", 2], "leave memory for sims="),
         (["--sgf", "nowhere/out.sgf"], "there is no folder nowhere"),
     ],
 )
 def test_a_mistake_is_named(tibgo, game_file, arguments, message):
     result = tibgo("analyze", game_file, *arguments)
     assert result.status == 2 and message in result.err
+
+
+def test_a_search_too_large_for_the_memory_is_refused():
+    with pytest.raises(UserError, match="leave memory for sims="):
+        analyze(Record(Rules.tibetan(17)), "pretrained,sims=100000")
 
 
 def test_an_illegal_move_is_named():
@@ -96,6 +102,40 @@ def test_a_mistake_is_what_the_mover_lost_by_not_playing_the_best_move():
     assert [row["win_rate_lost"] for row in summary["moves"]] == pytest.approx([0.1, 0.5, 0, 0])
     assert [row["points_lost"] for row in summary["moves"]] == [2, 10, 0, 0]
     assert summary["mistakes"] == [2, 1]
+
+
+def test_a_closer_look_blames_a_recommended_move_only_if_a_rival_is_better():
+    def seen(win_rate, *actions):
+        candidates = [Candidate(action, 1, 1, win_rate, None, [action]) for action in actions]
+        return Insight(None, win_rate, None, candidates, np.ones(26), np.ones(26), None)
+
+    moves = (Move(WHITE, 0), Move(BLACK, 1))
+    record = Record(Rules.chinese(5), moves)
+    looked = [seen(0.9, 0, 7), seen(0.9, 1, 8), seen(0.1, 2)]  # the graph falls at the search's own choice
+
+    avoidable = settled(looked, moves, {1: {8: seen(0.8, 3)}})
+    summary = Review(record, "", "", avoidable).summary()
+    assert [each.win_rate for each in avoidable] == [0.9, 0.8, 0.1] and summary["mistakes"] == [2]
+    assert avoidable[1].candidates[0].line == [8, 3]
+
+    seen_late = settled(looked, moves, {0: {7: seen(0.6, 3)}, 1: {8: seen(0.05, 3)}})
+    assert [each.win_rate for each in seen_late] == [0.1] * 3 and Review(record, "", "", seen_late).summary()[
+        "mistakes"
+    ] == []
+
+
+@pytest.mark.slow
+def test_a_blunder_comes_first_with_its_reason_in_the_table_the_json_and_the_sgf(tibgo, tmp_path):
+    (game := tmp_path / "blunder.sgf").write_text(BLUNDER)
+    summary = json.loads(tibgo("analyze", game, "--player", JUDGE, "--json").out)
+    row = summary["moves"][summary["mistakes"][0] - 1]
+    reason = row["reasons"][0]
+    assert (row["move"], row["best_line"][0], reason["points"]) == ("A1", "G5", ["D5", "E5", "F5"])
+    assert re.fullmatch(
+        r"A1 \w+ the three stones at D5 .* Their chance to live is \d+%, and \d+% after G5.", reason["text"]
+    )
+    assert reason["text"] in tibgo("analyze", game, "--player", JUDGE, "--sgf", tmp_path / "out.sgf").out
+    assert reason["text"] in (tmp_path / "out.sgf").read_text("utf-8")
 
 
 def test_a_position_draws_its_stones_its_last_move_and_the_ban():

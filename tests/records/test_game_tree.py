@@ -4,7 +4,8 @@ import pytest
 from sgfmill import sgf
 
 from tibgo_jax import Rules, UserError
-from tibgo_jax.base.coordinates import BLACK, to_action, to_vertices
+from tibgo_jax.base.coordinates import BLACK, WHITE, to_action, to_vertices
+from tibgo_jax.drawing.markup import Mark
 from tibgo_jax.records import sgf_text
 from tibgo_jax.records.game_tree import GameTree, OpenedGameTree
 from tibgo_jax.records.record import Record
@@ -130,3 +131,40 @@ def test_an_opened_records_marks_are_corrected_or_disputed_without_losing_them()
     disputed = reopened(reopened(marked.resumed(BLACK)).played(3, 1))
     assert not disputed.is_over and GameTree.parse(disputed.text).record == record.record
     assert disputed.undone_to(3).text == record.text
+
+
+VARIATIONS = (
+    "(;SZ[5]RE[B+R];B[aa]TR[aa:ba][zz]LB[cc:A\\:1]AR[aa:ee](;W[bb];B[cc])(;W[dd](;B[ee])(;B[ed]))(;AB[ea];W[ae]))"
+)
+
+
+def test_a_variation_is_followed_without_changing_the_record():
+    main = OpenedGameTree.along(VARIATIONS)
+    assert main.branches(0) == [] and [each.is_followed for each in main.branches(1)] == [True, False, False]
+    assert [each.move and each.move.action for each in main.branches(1)] == [6, 18, None]
+    side = main.along_branch(main.branches(1)[1])
+    deeper = side.along_branch(side.branches(2)[1])
+    assert [move.action for move in deeper.record.moves] == [0, 18, 19] and deeper.text == main.text
+    assert (deeper.is_over, main.is_over) == (False, True)  # the result is the main line's
+    again = OpenedGameTree.along(deeper.text, **deeper.line)
+    assert again.record == deeper.record and again.along_branch(again.branches(1)[0]).record == main.record
+
+
+def test_a_resigned_record_is_played_on_in_a_variation():
+    main = OpenedGameTree.along(VARIATIONS)
+    longer = main.resumed(WHITE).played(3, 1)
+    assert longer.moves == 4 and OpenedGameTree.along(longer.text).record == main.record
+    assert longer.undone_to(3).text == main.text
+
+
+def test_a_variation_of_ones_own_game_becomes_its_main_line_with_its_result():
+    first = GameTree.parse("(;SZ[5]RE[W+R];B[aa];W[bb])")
+    second = first.played(1, 18)
+    back = second.along_branch(second.branches(1)[1])
+    assert (second.record.result, back.record) == ("", first.record)
+    assert back.along_branch(back.branches(1)[1]).record == second.record
+
+
+def test_marks_are_read_and_one_off_the_board_is_left_out():
+    marks = [Mark("TR", 0), Mark("TR", 1), Mark("AR", 0, end=24), Mark("LB", 12, "A:1")]
+    assert [GameTree.parse(VARIATIONS).marks(at) for at in (0, 1)] == [[], marks]

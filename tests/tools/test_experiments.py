@@ -4,20 +4,20 @@ import csv
 import json
 import subprocess
 
-import jax.numpy as jnp
+import numpy as np
 import pytest
 from conftest import ROOT, TIBGO, TINY
-from flax import nnx
 
-from tibgo_jax import UserError, read_metrics, register_network
+from tibgo_jax import read_metrics, run_experiment
+from tibgo_jax.arena import statistics
 from tibgo_jax.base import plugins
 from tibgo_jax.config_files import SHIPPED
-from tibgo_jax.networks.config import NetworkConfig
-from tibgo_jax.networks.network import Network
-from tibgo_jax.tools.experiments import results
+from tibgo_jax.runs.folder import find_model
+from tibgo_jax.tools.experiments import rows
 from tibgo_jax.tools.experiments.config import find_experiment, read_experiment
 from tibgo_jax.tools.experiments.plan import runs_of, trials_of
 from tibgo_jax.tools.experiments.store import Store
+from tibgo_jax.tools.experiments.study import Study
 from tibgo_jax.tools.experiments.trials import _models, _play
 
 GRID = f"""
@@ -36,13 +36,7 @@ matches:
 """
 
 
-@pytest.fixture
-def plugin(tmp_path, monkeypatch):
-    """The docs' own example."""
-    code = (ROOT / "docs" / "network.md").read_text("utf-8").partition("```python\n")[2].partition("```")[0]
-    (tmp_path / "mine.py").write_text(code + 'tibgo_jax.load_config("smoke", ["network.name=mine"])')
-    monkeypatch.setenv(plugins.VARIABLE, str(tmp_path / "mine.py"))
-    monkeypatch.setattr(plugins, "_TRUNKS", {})
+MINE = (ROOT / "docs" / "extending.md").read_text("utf-8").partition("```python\n")[2].partition("```")[0]
 
 
 def trials(name, scale):
@@ -51,7 +45,8 @@ def trials(name, scale):
 
 
 @pytest.mark.slow
-def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plugin, tmp_path):
+def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plug_in, tmp_path):
+    plug_in(MINE + 'tibgo_jax.load_config("smoke", ["network.name=mine"])')
     (file := tmp_path / "grid.yaml").write_text(GRID)
     folder = tmp_path / "shared"
     command = "experiment", file, "--dir", folder
@@ -88,32 +83,89 @@ def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plugin, tmp_path):
         assert f"{file} exists" in tibgo(*command).err and file.read_bytes() == edited
         assert tibgo(*command, "--force").status == 0 and file.read_bytes() != edited
 
+    plug_in(MINE.replace("nnx.relu", "nnx.tanh"))
+    edited = tibgo(*command, "--plan").out
+    assert edited.count("0 of 3") == 3 and "4 of 4 matches to play" in edited and f"{first.name}-code2" in edited
+    plug_in(MINE.replace("Mine", "Renamed"))
+    assert "0 of 4 matches to play" in tibgo(*command, "--plan").out
+
     model = subprocess.run([*TIBGO, "export", first, "--out", tmp_path / "m"], env={}, capture_output=True, text=True)
     assert model.returncode == 2 and "no network named 'mine'" in model.stderr and plugins.VARIABLE in model.stderr
 
 
-def test_equal_games_takes_the_nearest_models_and_seeds_are_pooled(tmp_path):
-    store, (updates, games, *later) = Store(tmp_path), trials("ablation", "reduced")
-    for run, pace in zip(games.runs, (40, 50), strict=True):
-        (path := store.folder(run.name).path).mkdir(parents=True)
-        rows = (json.dumps({"iteration": i, "games": pace * i, "seconds": 60 * i}) for i in range(1, 51))
-        (path / "metrics.jsonl").write_text("\n".join(rows))
-    assert [model["iteration"] for model in _models(updates, store)] == [50, 50]
-    models = _models(games, store)
-    assert [(model["iteration"], model["games"]) for model in models] == [(50, 2000), (40, 2000)]
+@pytest.mark.slow
+def test_a_fixed_player_is_a_side_and_curves_are_drawn(trained, tmp_path):
+    (fixed := tmp_path / "fixed.safetensors").write_bytes(find_model(f"{trained}@1").read_bytes())
+    experiment = {
+        "title": "Against <b>",
+        "config": TINY,
+        "games": 8,
+        "player": "sims=0",
+        "matches": [{"name": "a", "second": {"player": f"{fixed},sims=0"}}],
+        "curves": {"points": 3, "games": 8},
+    }
+    results = run_experiment(experiment, tmp_path)
+    (row,) = results.summary()
+    assert (row["games"], row["first_updates"], row["second_updates"], row["seed_1_second_run"]) == (8, 12, None, None)
+    assert row["seed_1_score"] == row["score"] and len(read_metrics(tmp_path / row["seed_1_first_run"])) == 6
+    ends = [".md", ".csv", ".svg", ".pdf", "-curves.svg", "-curves.pdf", "-curves.csv"]
+    assert results.files == [tmp_path / f"against-b{end}" for end in ends]
+    assert results.files[5].read_bytes().startswith(b"%PDF") and results._repr_html_().count("<img") == 2
+    points = list(csv.DictReader(results.files[6].read_text("utf-8-sig").splitlines()))
+    assert [point["updates"] for point in points] == ["2", "6", "12"] and all(
+        abs(float(point["elo"])) < 900 for point in points
+    )
 
-    for trial, pairs in ((games, [[1, 1], [1, 0]]), (later[1], [[0, 0], [0.5, 0.5]])):
-        store.keep(trial.key, {"models": models, "pairs": pairs, "distinct": pairs})
-    unplayed, pooled = results.rows_of([updates, games, *later], store)
-    assert (unplayed.score, unplayed.notes) == (None, ["seed 1: not run", "seed 2: not run"])
-    assert (pooled.score, pooled.games, pooled.by_seed, pooled.paper) == (0.5, 8, {1: 0.75, 2: 0.25}, 75)
+    (before,) = Study.open(experiment, "", tmp_path, ()).trials
+    fixed.write_bytes(find_model(str(trained)).read_bytes())
+    assert Study.open(experiment, "", tmp_path, ()).trials[0].key != before.key  # other weights, so another match
+
+
+def test_each_kind_of_equal_work_takes_the_nearest_models(tmp_path):
+    experiment = {"config": TINY, "set": {"iterations": 50}, "equal": ["updates", "games", "minutes", "flops"]}
+    study = Study.open(
+        experiment | {"matches": [{"name": "a", "second": {"set": {"search.simulations": 8}}}]}, "", tmp_path, ()
+    )
+    for run, pace, seconds in zip(study.trials[0].runs, (40, 50), (120, 60), strict=True):
+        (path := study.store.folder(run.name).path).mkdir(parents=True)
+        lines = ({"iteration": i, "games": pace * i, "positions": 64 * i, "seconds": seconds * i} for i in range(1, 51))
+        (path / "metrics.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    chosen = [[model["iteration"] for model in _models(trial, study.store)] for trial in study.trials]
+    # An iteration is 64 × 3 + 3 × 16 = 240 passes of the network, or with 8 simulations 624.
+    assert chosen == [[50, 50], [50, 40], [25, 50], [50, 19]]
+
+
+def test_the_interval_covers_the_seeds(tmp_path):
+    experiment = {"config": TINY, "seeds": [1, 2, 3, 4], "matches": [{"name": "a"}]}
+    study = Study.open(experiment, "", tmp_path, ())
+    assert rows.rows_of(study.trials, study.store)[0].notes == [f"seed {seed}: not run" for seed in (1, 2, 3, 4)]
+    for trial, wins in zip(study.trials, (40, 50, 70, 80), strict=True):
+        pairs = [[1, 1]] * wins + [[0, 0]] * (100 - wins)
+        study.store.keep(trial.key, {"models": [{}, {}], "pairs": pairs, "distinct": pairs})
+    (row,) = rows.rows_of(study.trials, study.store)
+    assert (row.score, row.games, row.by_seed) == (0.6, 800, {1: 0.4, 2: 0.5, 3: 0.7, 4: 0.8})
+    assert row.interval == pytest.approx((0.3095, 0.8905), abs=1e-4)  # 3.182 × 0.1826 / 2 each way
+
+    generator, covered = np.random.default_rng(0), 0
+    for _ in range(1000):
+        games = [generator.binomial(1, chance, (20, 2)).tolist() for chance in generator.beta(6, 4, 4)]
+        of_games = statistics.interval([pair for pairs in games for pair in pairs])
+        low, high = statistics.over_seeds(list(map(statistics.mean_score, games)), of_games)
+        covered += low <= 0.6 <= high
+    assert 935 <= covered <= 985
+
+
+def test_a_side_may_start_from_a_narrower_network(tmp_path):
+    matches = [{"name": "a", "first": {"set": {"network.width": 8}, "init_from": {"network.width": 4}}}]
+    run = Study.open({"config": TINY, "matches": matches}, "", tmp_path, ()).trials[0].runs[0]
+    assert [each.config.network.width for each in run.lineage] == [4, 8]
 
 
 def test_a_source_that_diverged_is_not_blamed_on_the_run_that_was_to_start_from_it(tmp_path):
     store, (trial, *_) = Store(tmp_path), trials("transfer", "reduced")
     store.mark_diverged(trial.runs[0].source)
     store.keep(trial.key, _play(trial, store))
-    assert results.rows_of([trial], store)[0].notes == ["seed 1: the first's source diverged at iteration 1"]
+    assert rows.rows_of([trial], store)[0].notes == ["seed 1: the first's source diverged at iteration 1"]
 
 
 def test_a_scale_adds_to_the_files_changes_and_paper_figures_find_their_grid_point(tmp_path):
@@ -160,8 +212,11 @@ def test_the_shipped_experiments_share_their_runs(scale, runs):
         ("config: smoke\nmatches: [{name: a}]", ["--seed", 4], "has no seed 4"),
         ("config: smoke\nset: {seed: 7}\nmatches: [{name: a}]", [], "seed comes from `seeds`"),
         ("scales: {small: {}}", ["--scale", "smal"], "did you mean 'small'?"),
+        ("config: smoke\nmatches: [{name: a, first: {player: random, share: 0.5}}]", [], "takes no share"),
+        ("config: smoke\nmatches: [{name: a, first: {player: nowhere}}]", [], "no run or model file at nowhere"),
+        ("config: smoke\nmatches: [{name: a}]\ncurves: {anchor: nowhere}", [], "no run or model file at nowhere"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_mistake_is_named_before_anything_is_written(tibgo, tmp_path, text, arguments, message):
     (tmp_path / "bad.yaml").write_text(text)
@@ -169,28 +224,10 @@ def test_a_mistake_is_named_before_anything_is_written(tibgo, tmp_path, text, ar
     assert result.status == 2 and message in result.err and not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(
-    ("trunk", "message"),
-    [
-        (lambda planes, width, depth, rngs: nnx.Linear(planes, 3, rngs=rngs), r"should return \[batch"),
-        (lambda planes, width, depth, rngs: nnx.Dropout(0.5, rngs=rngs), "only parameters and batch statistics"),
-        (lambda planes, width, depth, rngs: abs, "not a Flax NNX module"),
-    ],
-    ids=["shape", "state", "type"],
-)
-def test_a_plug_in_that_does_not_fit_is_told_why(plugin, trunk, message):
-    register_network("odd", trunk)
-    network = Network(NetworkConfig(name="odd", width=4), 5, 2)
-    with pytest.raises(UserError, match=message):
-        network.predict(network.init(0), jnp.zeros((1, 5, 5, 2)))
-    with pytest.raises(UserError, match="is a built-in network"):
-        register_network("unet", trunk)
-
-
 @pytest.mark.parametrize("name", ["table-s1", "ablation", "transfer", "learning-rates", "simulations"])
 def test_the_published_tables_follow_from_the_kept_outcomes(name):
     """It also fails if a change of defaults or names would cut users' experiments off from their outcomes."""
     folder = ROOT / "docs" / "results"
     experiment, scale = read_experiment(find_experiment(name), "reduced")
-    rows = results.rows_of(trials(name, scale), Store(folder))
-    assert results.to_markdown(experiment, scale, rows) == (folder / f"{name}-{scale}.md").read_text("utf-8")
+    found = rows.rows_of(trials(name, scale), Store(folder))
+    assert rows.to_markdown(experiment, scale, found) == (folder / f"{name}-{scale}.md").read_text("utf-8")

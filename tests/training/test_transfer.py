@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import chex
 import jax
@@ -67,6 +68,33 @@ def test_a_run_may_start_from_a_narrower_model_but_not_a_wider(trained, tmp_path
     chex.assert_trees_all_equal_shapes(initial_weights(launch, program), program.network.shapes())
     with pytest.raises(UserError, match=r"add --set network\.width=4$"):
         plan(load_config(TINY, ["network.width=2"]), tmp_path, str(trained))
+
+
+def test_init_from_takes_the_models_network_unless_the_user_names_another(trained, run_copy, tmp_path):
+    model = read_model(find_model("pretrained", 11)).network
+    (own := tmp_path / "own.yaml").write_text("extends: 11x11\nnetwork: {name: resnet}")
+
+    def network(config, source="pretrained", run=tmp_path / "new"):
+        return plan(config, run, str(source)).config.network
+
+    assert network(load_config("11x11")) == network(load_config("smoke", ["rules.size=11"]).replace(seed=3)) == model
+    assert network(load_config("11x11"), trained) == load_config(TINY).network
+    assert network(load_config("11x11", ["network.width=64"]), trained).width == 64
+    assert (
+        network(load_config("pretrained", ["rules.size=11"])).width == 48 > model.width
+    )  # its like may still widen it
+    named = load_config("11x11")
+    for config in (
+        load_config(own),
+        load_config("11x11", ["network.name=resnet"]),
+        named.with_values({"network.name": "resnet"}),
+    ):
+        with pytest.raises(UserError, match=r"add --set network\.name=tinynet$"):
+            network(config)
+
+    # The same command resumes such a run, though the model be gone.
+    (own := tmp_path / "own.yaml").write_text(re.sub(r"(?s)network:.*?search:", "search:", Path(TINY).read_text()))
+    assert network(load_config(own), "gone", run_copy) == load_config(TINY).network
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """`tibgo play`: its server as a process on loopback, its page in Chromium, and the terminal."""
 
+import contextlib
 import functools
 import http.client
 import io
@@ -8,21 +9,25 @@ import re
 import shutil
 import socket
 import subprocess
-import time
 from urllib.parse import urlsplit
 
+import jax
 import numpy as np
 import pytest
 from conftest import TIBGO
-from endings import ENDING, game
+from endings import BLUNDER, ENDING, game
 from playwright.sync_api import expect, sync_playwright
 from processes import PATIENCE
 
-from tibgo_jax import Rules, read_sgf
+from tibgo_jax import Record, Rules, read_sgf
 from tibgo_jax.base.coordinates import to_action
+from tibgo_jax.game import referee
+from tibgo_jax.players.analysis import proofs
 from tibgo_jax.players.analysis.insight import Candidate, Insight
 from tibgo_jax.records.counting import count
-from tibgo_jax.ui.play import server
+from tibgo_jax.records.record import Counting
+from tibgo_jax.records.sgf import parse_game, to_sgf
+from tibgo_jax.ui.play import primer, server
 from tibgo_jax.ui.play.opponent import choose
 
 pytestmark = pytest.mark.xdist_group("play")  # one server for all of them
@@ -34,14 +39,27 @@ BAN = f"""(;SZ[9]RU[Tibetan]CA[GBK]PB[{MARKUP}]PW[白]AB[ba][ca][ea][db]AW[aa][b
     ;W[ee](;B[ff];W[da]C[{MARKUP}])(;B[gg]C[a side line]))"""
 
 
-@pytest.fixture(scope="module")
-def address():
-    command = [*TIBGO, "play", PLAYER, "--port", "0", "--no-browser", "--seed", "0"]
+@contextlib.contextmanager
+def serving(player):
+    command = [*TIBGO, "play", player, "--port", "0", "--no-browser", "--seed", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
         finally:
             process.kill()
+
+
+@pytest.fixture(scope="module")
+def address():
+    with serving(PLAYER) as found:
+        yield found
+
+
+@pytest.fixture
+def small_model(trained):
+    """The address of a server that compiles a large board quickly."""
+    with serving(f"{trained},sims=0") as found:
+        yield found
 
 
 def post(address, name, body, **headers):
@@ -65,7 +83,8 @@ def tab(browser, address):
     """Opens the page. It may report no fault, and may load nothing from elsewhere."""
     faults, contexts = [], {}
 
-    def open_tab(**device):
+    def open_tab(address=address, **device):
+        is_new = str(device) not in contexts
         context = contexts[str(device)] = contexts.get(str(device)) or browser.new_context(**device)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
@@ -73,11 +92,33 @@ def tab(browser, address):
         page.questions, page.warnings, page.agrees = [], [], True
         page.on("dialog", functools.partial(answer, page))
         page.goto(address)
+        if is_new:
+            page.lessons = read_primer(page)
         settle(page)
         return page
 
     yield open_tab
     assert faults == []
+
+
+def read_primer(page):
+    expect(page.locator("#primer figure svg")).to_have_count(4)
+    lessons = page.locator("#primer figcaption").all_text_contents()
+    page.get_by_text("To the board").click()
+    return lessons
+
+
+def reviewed(page):
+    page.wait_for_selector("#review[aria-busy=false]:visible", timeout=1000 * PATIENCE)
+    return page.locator("#mistakes span:first-child").all_text_contents()
+
+
+def drawn(page, kind):
+    return page.locator(f"#board .{kind}").evaluate_all("all => all.map(e => e.dataset.point)")
+
+
+def graph(page):
+    return page.get_attribute("#graph polyline.win-rate", "points").split()
 
 
 def answer(page, box):
@@ -158,13 +199,11 @@ def test_a_game_is_played_to_its_score_saved_and_opened_again(tab, tmp_path):
     black, white = map(float, page.locator("#score tbody tr").last.locator("td").all_text_contents())
     assert black - white == count(record).lead > 0
     expect(page.locator("#status")).to_contain_text(f"Black wins by {black - white:g} point")
-    graphed = "document.querySelector('#graph polyline.win-rate').points.length"
-    while page.evaluate(graphed) <= len(record.moves):
-        assert not page.is_visible("#refusal")
-        time.sleep(0.05)
+    assert reviewed(page)[0].endswith("White pass") and len(graph(page)) == len(record.moves) + 1
 
     upload(other, (tmp_path / "played.sgf").read_bytes())
     assert [stones(other, colour) for colour in ("black", "white")] == [stones(page, "black"), stones(page, "white")]
+    assert (reviewed(other), graph(other)) == (reviewed(page), graph(page))
     save(other, tmp_path / "again.sgf")
     assert (tmp_path / "again.sgf").read_bytes() == (tmp_path / "played.sgf").read_bytes()
     for button in ("#first", "#forward"):
@@ -190,10 +229,12 @@ def test_a_banned_point_is_marked_and_refused_and_a_files_text_stays_text(tab, t
     expect(page.locator("#move-count")).to_have_text("2 / 3")
 
     upload(page, b"(;SZ[9];B[aa];W[aa])(;SZ[9])")
-    expect(page.locator("#refusal")).to_contain_text("Game 1: move 2")
+    expect(page.locator("#refusal")).to_contain_text("Cannot open game.sgf: game 1: move 2")
     expect(page.locator("#collection option")).to_have_count(2)
+    act(page, page.click, "#back")
+    expect(page.locator("#collection")).to_be_hidden()
     upload(page, b"not a record")
-    expect(page.locator("#refusal")).to_contain_text("No SGF game found")
+    expect(page.locator("#refusal")).to_contain_text("Cannot open game.sgf: no SGF game found")
     assert save(page, tmp_path / "kept.sgf").white == "白"
     assert "C[a side line]" in (tmp_path / "kept.sgf").read_text("utf-8")
 
@@ -228,7 +269,7 @@ def test_a_game_outlasts_a_failed_reload_a_stray_file_and_a_careless_click(tab):
     page.route("**/api/view", lambda route: route.abort(), times=1)
     act(page, page.reload)
     upload(page, b"a wink (;) in some notes")
-    expect(page.locator("#refusal")).to_contain_text("No SGF game found")
+    expect(page.locator("#refusal")).to_contain_text("Cannot open game.sgf: no SGF game found")
     assert not page.questions
     upload(page, b"(;SZ[9])")
     act(page, page.click, "#new")
@@ -262,8 +303,123 @@ def test_on_a_phone_nothing_overflows_and_a_tap_plays(tab):
     assert len(stones(page, "white")) == 3
     act(page, page.touchscreen.tap, *where(page, "A1"))
     assert "A1" in stones(page, "black") and len(stones(page, "white")) == 4
+    page.select_option("#size", "17")
+    page.select_option("#strength", label="Strong")
     act(page, page.reload)
-    expect(page.locator("#strength")).to_have_value("0")
+    assert [page.input_value(each) for each in ("#size", "#strength", "#colour")] == ["17", "8", "black"]
+    assert not page.is_visible("#primer")
+
+
+@pytest.mark.slow
+def test_17x17_on_a_phone_on_its_side_is_played_until_the_count(tab, small_model, tmp_path):
+    page = tab(small_model, viewport={"width": 740, "height": 360}, has_touch=True, is_mobile=True)
+    page.select_option("#size", "17")
+    act(page, page.tap, "#new")
+    page.evaluate("scrollTo(0, 0)")
+    for part in ("#board", "nav"):
+        box = page.locator(part).bounding_box()
+        assert box["y"] >= 0 and box["y"] + box["height"] <= 360
+    assert page.evaluate("document.documentElement.scrollWidth") == 740
+
+    held = []
+    page.route("**/api/play", lambda route: held.append(route), times=1)
+    page.touchscreen.tap(*where(page, "J9", 17))
+    expect(page.locator("#tap-again")).to_have_text("Tap J9 again to confirm")
+    page.touchscreen.tap(*where(page, "J9", 17))
+    for part in ("#intended", "#waiting"):  # while the server has yet to answer
+        expect(page.locator(part)).to_be_visible()
+    act(page, held[0].continue_)
+    assert "J9" in stones(page, "white") and not page.is_visible("#tap-again")
+
+    (tmp_path / "late.sgf").write_bytes(
+        to_sgf(Record(Rules.tibetan(17, max_moves=6), white="You", counting=Counting()))
+    )
+    upload(page, (tmp_path / "late.sgf").read_bytes())
+    act(page, page.tap, "#take-over")
+    while page.is_enabled("#pass"):
+        act(page, page.tap, "#pass")
+    record = save(page, tmp_path / "ended.sgf")
+    assert record.state().is_over and f"by {abs(count(record).lead):g} point" in page.inner_text("#status")
+
+
+@pytest.mark.slow
+def test_a_review_names_a_blunder_shows_the_better_move_and_says_why(tab, tmp_path):
+    page = tab()
+    upload(page, BLUNDER.encode())
+    assert reviewed(page)[0] == "1. Black A1"
+    assert page.locator("#graph .mistake").count() == page.locator("#mistakes li").count()
+    act(page, page.locator("#mistakes button").first.click)
+    expect(page.locator("#why")).to_contain_text(re.compile("A1 .* the three stones at D5 .* chance to live"))
+    assert drawn(page, "mistake") == ["A1"] and {"D5", "E5", "F5"} <= set(drawn(page, "named"))
+    assert f"Better: {drawn(page, 'better')[0]}." in page.inner_text("#why")
+
+    # The record's own move gets a reply too, and the record stays as it was.
+    act(page, page.get_by_text("Play on as Black").click)
+    expect(page.locator("#review")).to_be_hidden()
+    act(page, page.mouse.click, *where(page, "A1"))
+    expect(page.locator("#status")).to_have_text(re.compile(r"White played \w+\. Your move\."))
+    act(page, page.mouse.dblclick, *where(page, "J9"))
+    assert "J9" in stones(page, "black") and not page.is_visible("#refusal")
+    expect(page.locator("#move-count")).to_have_text("4 / 4")
+    act(page, page.press, "#pass", "Enter")
+    assert page.evaluate("document.activeElement.id") == "pass"
+    act(page, page.click, "#undo")
+    expect(page.locator("#move-count")).to_have_text("4 / 4")
+    assert save(page, tmp_path / "played-on.sgf") == parse_game(BLUNDER)
+
+
+@pytest.mark.slow
+def test_variations_are_chosen_and_labels_drawn_as_text(tab):
+    page = tab()
+    label = "<b>藏"
+    upload(
+        page, f"(;SZ[9]RU[Tibetan]CA[GBK];W[ee]LB[aa:{label}]TR[ee]MA[bb](;B[ff])(;B[gg];W[hh]C[deep]))".encode("gbk")
+    )
+    act(page, page.click, "#back")
+    assert page.text_content("#board .label") == label and drawn(page, "mark") == ["E5", "B8"]
+    assert page.locator("#branches button").all_text_contents() == ["Black F4", "Black G3"] and drawn(
+        page, "variation"
+    ) == ["F4", "G3"]
+    act(page, page.get_by_text("Black G3", exact=True).click)
+    act(page, page.click, "#last")
+    act(page, page.reload)
+    assert page.inner_text("#comment") == "deep" and not page.warnings
+    for _ in range(2):
+        act(page, page.click, "#back")
+    act(page, page.mouse.click, *where(page, "F4"))
+    expect(page.locator("#move-count")).to_have_text("2 / 2")
+
+
+@pytest.mark.slow
+def test_a_newcomer_is_shown_the_differences_and_can_take_a_handicap(tab, tmp_path):
+    page = tab()
+    assert [lesson.partition(".")[0] for lesson in page.lessons] == [
+        "The start",
+        "The ban",
+        "The corners",
+        "The group tax",
+    ]
+    page.select_option("#handicap", "1")
+    page.fill("#komi", "5")
+    act(page, page.click, "#new")
+    expect(page.locator("#rules")).to_have_text("Tibetan 9×9, komi 5, other starting stones")
+    assert save(page, tmp_path / "even.sgf").rules == Rules.tibetan(komi=5, white_stones="C7 E5 G3")
+    page.fill("#komi", "500")
+    act(page, page.click, "#new")
+    expect(page.locator("#refusal")).to_contain_text("as much as the whole board")
+
+
+def test_the_primers_diagrams_show_what_it_says():
+    rules = Rules.tibetan(7)
+    captured = referee.play(rules, primer._position(primer._SNAPBACK), -1, to_action("E1", 7))
+    assert proofs.forbidden_retake(jax.device_get(captured)) == to_action("D1", 7)
+    corners, groups = (referee.score(rules, primer._position(each)) for each in (primer._CORNERS, primer._GROUPS))
+    assert (corners.corners.tolist(), corners.centre.tolist()) == ([20, 0], [0, 0])
+    assert (groups.groups.tolist(), groups.corners.tolist()) == ([1, 2], [0, 0])
+    assert [each["title"] for each in primer.lessons(Rules.tibetan(recapture="ko", group_tax=0))] == [
+        "The start",
+        "The corners",
+    ]
 
 
 def test_other_origins_and_host_names_are_refused(address):

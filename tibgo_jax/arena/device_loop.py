@@ -25,10 +25,10 @@ from tibgo_jax.base.hardware import compiler
 from tibgo_jax.base.hardware.devices import AXIS, BY_BOARD, EVERYWHERE, platform_of
 from tibgo_jax.game import scoring
 from tibgo_jax.game.core import Game
-from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.rules import Rules, without_komi
 from tibgo_jax.game.state import State, select
 from tibgo_jax.players.player import DevicePlayer, act
-from tibgo_jax.players.searchers import Searcher, without_komi
+from tibgo_jax.players.searchers import Searcher
 
 _FREE = -1
 _RESULTS_A_SEAT = 4  # that a device can hold until the host reads them

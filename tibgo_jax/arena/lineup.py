@@ -28,7 +28,7 @@ class Lineup:
 
 
 def line_up(
-    names: Sequence[str],
+    names: Sequence[str | PlayerSpec],
     *,
     rules: Rules | str | None = None,
     size: int | None = None,
@@ -38,9 +38,11 @@ def line_up(
     """A round robin. With `ladder`, each run enters as that many of its saved iterations."""
     if ladder is not None and ladder < 2:
         raise UserError(f"a ladder needs at least 2 rungs, not {ladder}")
-    entries = [_rungs(name, ladder) if ladder else [name] for name in names]
+    entries: list[Sequence[str | PlayerSpec]] = [
+        _rungs(name, ladder) if ladder and isinstance(name, str) else [name] for name in names
+    ]
     places = [(entry, rung) for entry, rungs in enumerate(entries) for rung in range(len(rungs))]
-    players = _numbered([parse_player(name) for rungs in entries for name in rungs])
+    players = _numbered([parse_player(each) if isinstance(each, str) else each for rungs in entries for each in rungs])
     if len(players) < 2:
         raise UserError("a match needs two players, as in: tibgo eval RUN random")
     pairings = [
@@ -56,7 +58,7 @@ def choose_rules(players: Sequence[PlayerSpec], rules: Rules | str | None, size:
     """The given rules, else the models' own, else Tibetan. A name alone takes the models' size."""
     searching = [player for player in players if isinstance(player, SearchSpec)]
     searching += [player.guide for player in searching if player.guide]
-    trained = [player.trained.rules for player in searching if player.trained and not player.is_shipped]
+    trained = [player.rules or player.trained.rules for player in searching if player.trained and not player.is_shipped]
     if rules is None:
         own = list(dict.fromkeys(each if size is None else each.resized(size) for each in trained))
         if len(own) > 1:

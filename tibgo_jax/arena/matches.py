@@ -89,7 +89,8 @@ class Ending:
         return self._played("Void", 0.5, failure=f"{self.players[side].name} {reason}")
 
     def forfeited(self, side: int, action: int) -> PlayedGame:
-        return self.failed(side, f"played {to_vertex(action, self.rules.size)}, which is illegal")
+        move = to_vertex(action, self.rules.size) if 0 <= action <= self.rules.points else f"the action {action}"
+        return self.failed(side, f"played {move}, which is illegal")
 
     def _played(
         self,

@@ -5,7 +5,10 @@ the first player's scores in it: two of 0, 0.5 and 1, or one where a game is mis
 """
 
 import math
+import statistics as basic
 from collections.abc import Sequence
+
+from scipy import special
 
 Pairs = Sequence[Sequence[float]]
 Z_95 = 1.959964
@@ -32,6 +35,19 @@ def interval(pairs: Pairs, distinct: Pairs | None = None) -> tuple[float, float]
     centre = (score + spread / 2) / (1 + spread)
     half = math.sqrt(spread * score * (1 - score) + spread**2 / 4) / (1 + spread)
     return max(0.0, min(score, centre - half)), min(1.0, max(score, centre + half))
+
+
+def over_seeds(scores: Sequence[float], of_games: tuple[float, float]) -> tuple[float, float]:
+    """A 95% interval for the mean score of all seeds that could have been run, from each one's score.
+
+    It is Student's, as their scatter holds the games' noise too. A few seeds may agree by luck, so it is never
+    narrower than the interval `of_games`; and that is all that one seed can give.
+    """
+    if len(scores) < 2:
+        return of_games
+    half = float(special.stdtrit(len(scores) - 1, 0.975)) * basic.stdev(scores) / math.sqrt(len(scores))
+    mean = basic.fmean(scores)
+    return max(0.0, min(mean - half, of_games[0])), min(1.0, max(mean + half, of_games[1]))
 
 
 def sequential_verdict(pairs: Pairs, elo: float) -> int:

@@ -52,9 +52,8 @@ def run_tournament(
     lineup: Lineup, options: MatchOptions, on_game: Callable[[PlayedGame], None] = lambda game: None
 ) -> Tournament:
     limits.check_records_fit(lineup, options)
-    most = _MOST_CPU_SHARDS if jax.default_backend() == "cpu" else math.inf
     game = Game(lineup.rules)
-    mesh = devices.board_mesh(int(min(jax.device_count(), most)))
+    mesh = playing_mesh()
     players = [load_player(spec, game, mesh) for spec in lineup.players]
     matches = [
         run_match(game, (players[a], players[b]), options, mesh, number, on_game, players)
@@ -66,6 +65,11 @@ def run_tournament(
         for pair in results.distinct(match.pairs)
     ]
     return Tournament(lineup.rules, lineup.names, matches, ratings.fit(pairs, len(players), lineup.anchor))
+
+
+def playing_mesh() -> Mesh:
+    most = _MOST_CPU_SHARDS if jax.default_backend() == "cpu" else math.inf
+    return devices.board_mesh(int(min(jax.device_count(), most)))
 
 
 def load_player(spec: PlayerSpec, game: Game, mesh: Mesh) -> Player:
@@ -108,7 +112,7 @@ def _play(
     game: Game, players: tuple[Player, Player], options: MatchOptions, mesh: Mesh, number: int, others: Sequence[Player]
 ) -> Generator[PlayedGame, None, None]:
     def schedule(searching: Sequence[Player], at_once: int) -> Schedule:
-        batch = _batch(game.rules, searching, at_once, options.batch, mesh)
+        batch = batch_for(game.rules, searching, at_once, options.batch, mesh)
         return Schedule(options.games, (options.seed, number), options.opening_moves, batch)
 
     first, second = players
@@ -119,7 +123,7 @@ def _play(
     return host_loop.play(game, players, schedule(players, math.ceil(in_play / 2)))
 
 
-def _batch(rules: Rules, players: Sequence[Player], at_once: int, asked: int | None, mesh: Mesh) -> int:
+def batch_for(rules: Rules, players: Sequence[Player], at_once: int, asked: int | None, mesh: Mesh) -> int:
     searches = [player.searcher.config for player in players if isinstance(player, DevicePlayer) and player.searcher]
     trees = memory.sharing(mesh) * max((limits.tree_bytes(each, rules) for each in searches), default=1)
     usual = _CPU_BATCH if devices.platform_of(mesh) == "cpu" else _ACCELERATOR_BATCH

@@ -1,7 +1,7 @@
 """The base of every config class, with short errors."""
 
 import difflib
-import operator
+import math
 import re
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
@@ -60,8 +60,10 @@ class Settings(pydantic.BaseModel):
         return self.parse({**dict(self), **changes})
 
     def value_at(self, key: str) -> Any:
-        """`key` is dotted, as in "learner.updates"."""
-        return operator.attrgetter(key)(self)
+        """`key` is dotted, as in "learner.updates". An option that is not set is None."""
+        name, _, rest = key.partition(".")
+        value: Any = self.as_dict().get(name) if isinstance(self, Options) else getattr(self, name)
+        return value.value_at(rest) if rest else value
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """As `replace`, by dotted keys."""
@@ -70,6 +72,31 @@ class Settings(pydantic.BaseModel):
             inner = {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")}
             changes[name] = getattr(self, name).with_values(inner)
         return self.replace(**changes)
+
+
+class Options(Settings):
+    """A section whose keys are a plug-in's to choose. Its values are numbers, text, on/off, or lists of those."""
+
+    model_config = pydantic.ConfigDict(extra="allow")
+
+    def as_dict(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return {} if values is None else values
+        return {key: _plain(value) for key, value in sorted(values.items(), key=str) if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_plain, value))
+    value = float(value) if isinstance(value, str) and _POWER_OF_TEN.fullmatch(value) else value
+    if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError(f"an option is a number, text, on/off or a list, not {reprlib.repr(value)}")
+    return value
 
 
 def _explain(root: type[Settings], mistake: Mapping[str, Any]) -> str:

@@ -46,7 +46,7 @@ def command(
         source = collection.game(game, MOST_MOVES)
 
         from tibgo_jax.base.hardware import starting
-        from tibgo_jax.players.analysis.review import review
+        from tibgo_jax.players.analysis.reviewer import review
         from tibgo_jax.records.game_tree import GameTree
         from tibgo_jax.ui.review import annotated, show_review
 

@@ -38,7 +38,9 @@ class Kind(enum.StrEnum):
 
 def fit(
     kind: Annotated[Kind, typer.Argument(help="What learns.")],
-    games: Annotated[list[Path], typer.Argument(metavar="GAMES...", help="SGF files, or folders that hold them.")],
+    games: Annotated[
+        list[Path], typer.Argument(metavar="GAMES...", help="SGF files, those of tibgo selfplay, or folders of them.")
+    ],
     run_dir: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/fit-KIND.")] = None,
     config: ConfigName = None,
     minutes: Minutes = None,

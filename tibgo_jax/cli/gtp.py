@@ -23,6 +23,7 @@ def command(
     size: Size = None,
     seed: Seed = 0,
     as_it_stands: AsItStands = False,
+    no_resign: Annotated[bool, typer.Option("--no-resign", help="Play even a hopeless game to its end.")] = False,
 ) -> None:
     """Speak GTP on standard input and output, for Sabaki, GoGui or another controller."""
     spec = parse_player(player)
@@ -41,4 +42,5 @@ def command(
 
     starting.for_playing()
     with contextlib.suppress(BrokenPipeError), protocol:
-        serve(Engine(spec, chosen, seed, as_it_stands=as_it_stands).handlers, lines, protocol)
+        engine = Engine(spec, chosen, seed, as_it_stands=as_it_stands, may_resign=not no_resign)
+        serve(engine.handlers, lines, protocol)

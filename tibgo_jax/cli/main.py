@@ -12,7 +12,21 @@ import typer
 
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.version import VERSION
-from tibgo_jax.cli import analyze, bench, evaluate, experiment, export, fit, gtp, networks, play, report, score, train
+from tibgo_jax.cli import (
+    analyze,
+    bench,
+    evaluate,
+    experiment,
+    export,
+    fit,
+    gtp,
+    networks,
+    play,
+    report,
+    score,
+    selfplay,
+    train,
+)
 from tibgo_jax.drawing.text import printable
 
 app = typer.Typer(
@@ -32,6 +46,7 @@ app.command("gtp")(gtp.command)
 app.command("export")(export.command)
 app.command("networks")(networks.command)
 app.command("experiment")(experiment.command)
+app.command("selfplay")(selfplay.command)
 app.command("fit")(fit.fit)
 app.command("reinforce")(fit.reinforce)
 app.command("bench")(bench.command)

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.cli.options import AsJson, print_json
 from tibgo_jax.config_files import load_config
@@ -29,9 +30,9 @@ def command(
     rows: dict[str, dict[str, Any]] = {}
     for name in network_names():
         try:
-            network = networks.as_trained(
-                settings.network.replace(name=name, without=()), settings.rules, bench.platform
-            )
+            options = settings.network.options if name == settings.network.name else None
+            shape = settings.network.replace(name=name, without=(), options=options)
+            network = networks.as_trained(shape, settings.rules, bench.platform)
             rows[name] = {"parameters": network.parameters, "flops": networks.flops(network)}
         except UserError as error:
             log.print(f"{name} is left out: {error}")
@@ -39,6 +40,8 @@ def command(
         if speed:
             with log.status(f"Timing {name}"):
                 rows[name]["positions_per_second"] = networks.positions_per_second(bench, network)
+    for fault in plugins.faults():
+        log.print(text.printable(f"A plug-in is left out: {fault}"), soft_wrap=True)
     if as_json:
         return print_json(rows)
 

@@ -11,12 +11,12 @@ import numpy as np
 from tibgo_jax.base.coordinates import BLACK, COLOUR_NAMES, COLUMNS, centre, to_vertex
 
 CELL = 100
-_WOOD = "#e4b86e"
-_INK = "#5a401b"
-_BAN = "#b3261e"
+WOOD = "#e4b86e"
+INK = "#5a401b"
+ALARM = "#b3261e"
 _POLICY = "#1c62b9"
 _VISITS = "#0b7350"
-_STONES = {1: "#1c1d21", -1: "#faf8f2"}
+STONES = {1: "#1c1d21", -1: "#faf8f2"}
 _SHOWN = 0.01  # the least share of the policy that gets a mark
 
 
@@ -50,7 +50,7 @@ def frame(size: int, content: str, label: str, width: int) -> str:
     lines = "".join(f"M0 {at}H{end}M{at} 0V{end}" for at in range(CELL, end, CELL))
     near = 2 if size < 13 or size == 17 else 3  # the traditional board has its stones on the third line
     hoshi = [row * size + column for row in (near, size - 1 - near) for column in (near, size - 1 - near)]
-    dots = "".join(_circle(point, size, 8, f'fill="{_INK}"') for point in {*hoshi * (size >= 7), *centre(size)})
+    dots = "".join(_circle(point, size, 8, f'fill="{INK}"') for point in {*hoshi * (size >= 7), *centre(size)})
     names = "".join(
         _text(i * CELL, beside, COLUMNS[i]) + _text(beside, i * CELL, str(size - i))
         for i in range(size)
@@ -60,19 +60,19 @@ def frame(size: int, content: str, label: str, width: int) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{-margin} {-margin} {side} {side}" width="{width}" '
         f'height="{width}" role="img" aria-label="{label}" data-cell="{CELL}" '
         'font-family="system-ui, sans-serif" text-anchor="middle">'
-        f'<rect x="{-margin}" y="{-margin}" width="{side}" height="{side}" rx="{side // 60}" fill="{_WOOD}"/>'
-        f'<path d="{lines}" stroke="{_INK}" stroke-width="2.5"/>'
-        f'<rect width="{end}" height="{end}" fill="none" stroke="{_INK}" stroke-width="5"/>'
-        f'{dots}<g fill="{_INK}" font-size="{24 + size}">{names}</g>{content}</svg>'
+        f'<rect x="{-margin}" y="{-margin}" width="{side}" height="{side}" rx="{side // 60}" fill="{WOOD}"/>'
+        f'<path d="{lines}" stroke="{INK}" stroke-width="2.5"/>'
+        f'<rect width="{end}" height="{end}" fill="none" stroke="{INK}" stroke-width="5"/>'
+        f'{dots}<g fill="{INK}" font-size="{24 + size}">{names}</g>{content}</svg>'
     )
 
 
 def stone(point: int, colour: int, size: int) -> str:
     sheen, rim = ("0.13", "#000") if colour == BLACK else ("0.9", "#9c9483")
     return (
-        f'<g transform="translate({_place(point, size)})" class="{COLOUR_NAMES[colour].lower()}" '
+        f'<g transform="translate({place(point, size)})" class="{COLOUR_NAMES[colour].lower()}" '
         f'data-vertex="{to_vertex(point, size)}"><circle cx="3" cy="5" r="47" opacity="0.25"/>'
-        f'<circle r="47" fill="{_STONES[colour]}" stroke="{rim}" stroke-width="1.5"/>'
+        f'<circle r="47" fill="{STONES[colour]}" stroke="{rim}" stroke-width="1.5"/>'
         f'<ellipse cy="-22" rx="20" ry="12" transform="rotate(-40)" fill="#fff" opacity="{sheen}"/></g>'
     )
 
@@ -84,10 +84,10 @@ def marks(state: Board) -> str:
     stones = np.asarray(state.stones)
     ring = ""
     if 0 <= last < size**2 and stones[last]:
-        ring = _circle(last, size, 21, f'class="last" fill="none" stroke="{_STONES[-stones[last]]}" stroke-width="7"')
+        ring = _circle(last, size, 21, f'class="last" fill="none" stroke="{STONES[-stones[last]]}" stroke-width="7"')
     return ring + "".join(
-        f'<path class="banned" data-vertex="{to_vertex(point, size)}" transform="translate({_place(point, size)})" '
-        f'd="M-22 -22L22 22M22 -22L-22 22" stroke="{_BAN}" stroke-width="11" stroke-linecap="round"/>'
+        f'<path class="banned" data-vertex="{to_vertex(point, size)}" transform="translate({place(point, size)})" '
+        f'd="M-22 -22L22 22M22 -22L-22 22" stroke="{ALARM}" stroke-width="11" stroke-linecap="round"/>'
         for point in np.flatnonzero(state.banned).tolist()
     )
 
@@ -109,8 +109,8 @@ def ownership_overlay(ownership: np.ndarray, state: Board) -> str:
     for point in np.flatnonzero((np.abs(ownership) > 0.1) & (owners != np.asarray(state.stones))).tolist():
         half = round(23 * float(abs(ownership[point])) ** 0.75)
         squares.append(
-            f'<rect class="owner" transform="translate({_place(point, state.size)})" x="{-half}" y="{-half}" '
-            f'width="{2 * half}" height="{2 * half}" rx="4" fill="{_STONES[owners[point]]}"/>'
+            f'<rect class="owner" transform="translate({place(point, state.size)})" x="{-half}" y="{-half}" '
+            f'width="{2 * half}" height="{2 * half}" rx="4" fill="{STONES[owners[point]]}"/>'
         )
     return "".join(squares)
 
@@ -122,7 +122,7 @@ def count_overlay(owners: np.ndarray, dead: np.ndarray, state: Board) -> str:
             point,
             state.size,
             52,
-            f'class="dead" data-vertex="{to_vertex(point, state.size)}" fill="{_WOOD}" opacity="0.6"',
+            f'class="dead" data-vertex="{to_vertex(point, state.size)}" fill="{WOOD}" opacity="0.6"',
         )
         for point in np.flatnonzero(dead).tolist()
     )
@@ -141,19 +141,19 @@ def _discs(labels: Mapping[int, str], weights: np.ndarray, size: int, colour: st
         ink = "#fff" if share > 0.6 else "#10151c"
         font = min(40, 130 // len(label))
         discs.append(
-            f'<g class="disc" transform="translate({_place(point, size)})"><circle r="41" fill="#fff"/>'
+            f'<g class="disc" transform="translate({place(point, size)})"><circle r="41" fill="#fff"/>'
             f'<circle r="41" fill="{colour}" opacity="{0.15 + 0.85 * share:.2f}"/>'
             f'<g fill="{ink}" font-size="{font}" font-weight="600">{_text(0, 0, label)}</g></g>'
         )
     return "".join(discs)
 
 
-def _place(point: int, size: int) -> str:
+def place(point: int, size: int) -> str:
     return f"{point % size * CELL} {point // size * CELL}"
 
 
 def _circle(point: int, size: int, radius: int, attributes: str) -> str:
-    return f'<circle transform="translate({_place(point, size)})" r="{radius}" {attributes}/>'
+    return f'<circle transform="translate({place(point, size)})" r="{radius}" {attributes}/>'
 
 
 def _text(x: int, y: int, label: str) -> str:

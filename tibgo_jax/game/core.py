@@ -1,15 +1,19 @@
 """`Game`: the public face of the rules and the planes."""
 
 import dataclasses
+import functools
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from tibgo_jax.base import plugins
 from tibgo_jax.base.coordinates import BLACK, WHITE
-from tibgo_jax.base.errors import UserError, suggest
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.game import knowledge, moves, planes, scoring
-from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.rules import Rules, without_komi, without_start
 from tibgo_jax.game.state import State
 
 _PLANE_SETS = {"rules": planes.PLANE_NAMES, "knowledge": knowledge.PLANE_NAMES, "komi": knowledge.KOMI_PLANE_NAMES}
@@ -21,19 +25,23 @@ class Game:
 
     Attributes:
         rules: every number of the game.
-        planes: the set that `observe` gives: "rules", "knowledge", or "komi", which is knowledge with the komi.
+        planes: the set that `observe` gives: "rules", "knowledge", "komi", or one from `register_planes`.
     """
 
     rules: Rules
     planes: str = "rules"
+    plugin: Plugin | None = dataclasses.field(init=False, repr=False)  # of a user's planes
 
     def __post_init__(self) -> None:
-        if self.planes not in _PLANE_SETS:
-            raise UserError(f"no set of planes named {self.planes!r}: {suggest(str(self.planes), _PLANE_SETS)}")
+        own = None if self.planes in _PLANE_SETS else plugins.find("set of planes", str(self.planes), _PLANE_SETS)
+        object.__setattr__(self, "plugin", own)
 
-    @property
+    @functools.cached_property
     def plane_names(self) -> tuple[str, ...]:
-        return _PLANE_SETS[self.planes]
+        if self.plugin is None:
+            return _PLANE_SETS[self.planes]
+        count = jax.eval_shape(lambda: self.observe(self.init())).shape[-1]
+        return tuple(f"{self.planes}_{number}" for number in range(count))
 
     def init(self) -> State:
         """The starting position, with the rules' stones on it. For a batch: `jax.vmap(game.init, axis_size=B)()`."""
@@ -82,9 +90,15 @@ class Game:
 
         The planes are bool, but for the set "komi", whose are float32.
         """
+        if self.plugin:
+            return _users_planes(self.plugin, self.rules, state)
         if self.planes == "komi":
-            return knowledge.observe_with_komi(state, scoring.komi(self.rules, state))
+            return knowledge.observe_with_komi(state, self.komi(state))
         return (planes if self.planes == "rules" else knowledge).observe(state)
+
+    def komi(self, state: State) -> jax.Array:
+        """float32[]: what White is given in the game of `state`. Self-play may vary it."""
+        return scoring.komi(self.rules, state)
 
     def to_play(self, state: State) -> jax.Array:
         """int8[]: the colour that moves next in `state`."""
@@ -105,3 +119,18 @@ class Game:
     def outcome(self, state: State) -> jax.Array:
         """float32[]: +1 if Black has won in `state`, -1 if White has, and 0 if it is drawn or unfinished."""
         return scoring.outcome(self.rules, state)
+
+
+@functools.cache
+def bare_game(size: int, recapture: str) -> Game:
+    """All that a playout or a ladder depends on, so that other games share its compilation."""
+    return Game(Rules.chinese(size, recapture=recapture))
+
+
+def _users_planes(plugin: Plugin, rules: Rules, state: State) -> jax.Array:
+    """Training, matches and analysis hold the komi and the start in different places, and must all show the same."""
+    found = plugin(Game(without_komi(without_start(rules))), state.replace(extra_komi=scoring.komi(rules, state)))
+    shape: tuple[int, ...] = getattr(found, "shape", ())
+    if len(shape) != 3 or shape[:2] != (rules.size, rules.size) or not shape[2]:
+        raise plugin.fault(f"should return [{rules.size}, {rules.size}, planes], not {shape or type(found).__name__}")
+    return jnp.asarray(found)

@@ -1,5 +1,6 @@
 """Stones laid out by hand rather than played: starting positions and symbol shapes. No JAX."""
 
+import math
 from collections.abc import Sequence
 
 from tibgo_jax.base.coordinates import neighbours, to_vertex
@@ -20,10 +21,14 @@ def tibetan_stones(size: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return vertices[1::2], vertices[0::2]
 
 
+def most_handicap(size: int) -> int:
+    """The stones for which GTP's specification has fixed places."""
+    return 0 if size < 7 else 9 if size > 7 and size % 2 else 4
+
+
 def handicap_stones(count: int, size: int) -> list[int]:
     """The points of a fixed handicap of two stones or more, in the pattern of GTP's specification."""
-    most = 0 if size < 7 else 9 if size > 7 and size % 2 else 4
-    if count > most:
+    if count > most_handicap(size):
         raise UserError(f"a {size}×{size} board has no fixed places for {count} handicap stones")
     near = 2 if size < 12 else 3
     middle = size // 2
@@ -33,6 +38,21 @@ def handicap_stones(count: int, size: int) -> list[int]:
     has_centre = count > 4 and count % 2
     places = (corners + sides)[: count - has_centre] + [(middle, middle)] * has_centre
     return [row * size + column for row, column in places]
+
+
+def spare_points(stones: Sequence[int], count: int, size: int) -> list[int]:
+    """Up to `count` for extra stones, off the first two lines: each as far as can be from all stones before it."""
+    edge = min(2, size // 2 - 1)
+    inner = [row * size + column for row in range(edge, size - edge) for column in range(edge, size - edge)]
+    taken = [point for point, colour in enumerate(stones) if colour]
+    before = len(taken)
+
+    def room(point: int) -> float:
+        return min((math.dist(divmod(point, size), divmod(other, size)) for other in taken), default=0)
+
+    while len(taken) < before + count and (free := [point for point in inner if point not in taken]):
+        taken.append(max(free, key=room))
+    return taken[before:]
 
 
 def label_chains(stones: Sequence[int], size: int) -> list[int]:

@@ -12,7 +12,7 @@ from tibgo_jax.base.coordinates import COLOUR_NAMES, neighbours, to_vertex
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.game import moves
 from tibgo_jax.game.core import Game
-from tibgo_jax.game.rules import Rules, without_start
+from tibgo_jax.game.rules import Rules, without_komi, without_start
 from tibgo_jax.game.scoring import Score
 from tibgo_jax.game.state import State
 
@@ -54,7 +54,7 @@ def result_text(lead: float) -> str:
 
 @functools.lru_cache(maxsize=64)
 def _scoring_only(rules: Rules) -> Rules:
-    return without_start(rules).replace(komi=0, max_moves=1)
+    return without_komi(without_start(rules)).replace(max_moves=1)
 
 
 @functools.cache

@@ -1,12 +1,13 @@
 """`Rules`: every number of the game, as one frozen value. No JAX."""
 
 import contextlib
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 import pydantic
 from pydantic import Field
 
-from tibgo_jax.base.coordinates import BLACK, MAX_SIZE, MIN_SIZE, WHITE, to_action
+from tibgo_jax.base.coordinates import BLACK, MAX_SIZE, MIN_SIZE, WHITE, to_action, to_vertices
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.settings import Settings
 from tibgo_jax.game import layouts
@@ -109,11 +110,23 @@ class Rules(Settings):
         """The same variant on another board."""
         return self.parse({"base": self.base, "size": size, **self.changes})
 
+    def with_stones(self, colour: int, points: Iterable[int]) -> Self:
+        """With more starting stones."""
+        name = "black_stones" if colour == BLACK else "white_stones"
+        return self.replace(**{name: (*getattr(self, name), *to_vertices(points, self.size))})
+
     def __str__(self) -> str:
-        changes = self.changes
-        komi = f", komi {changes.pop('komi'):g}" if "komi" in changes else ""
-        custom = f", own {', '.join(changes)}" if changes else ""
-        return f"{self.base.capitalize()} {self.size}×{self.size}{komi}{custom}"
+        in_words = {
+            "first_player": f"{self.first_player.capitalize()} first",
+            "black_stones": "other starting stones",
+            "white_stones": "other starting stones",
+            "recapture": "with the ban" if self.recapture == "ban" else "with ko for the ban",
+            "max_moves": f"at most {self.max_moves} moves",
+            "symbols": f"symbols: {' and '.join(symbol.name for symbol in self.symbols)}",
+        }
+        changes = sorted(self.changes.items(), key=lambda change: change[0] != "komi")
+        words = [in_words.get(name) or f"{name.replace('_', ' ')} {value:g}" for name, value in changes]
+        return ", ".join([f"{self.base.capitalize()} {self.size}×{self.size}", *dict.fromkeys(words)])
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -157,3 +170,8 @@ class Rules(Settings):
 def without_start(rules: Rules) -> Rules:
     """A search never sees the start, so games that differ only there share its compilation."""
     return rules.replace(black_stones=(), white_stones=(), first_player="black")
+
+
+def without_komi(rules: Rules) -> Rules:
+    """For a program that gets the komi with its states, and so serves any."""
+    return rules.replace(komi=0)

@@ -30,7 +30,8 @@ def only_if(wanted: jax.Array, function: Callable[[jax.Array], Any], board: jax.
         blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(jax.vmap(function), boards))
         return lax.while_loop(lambda carry: carry[0].any(), do_group, (wanted, blank))[1]
 
-    batchable = jax.custom_batching.custom_vmap(masked)
+    # `jit` keeps its constants inside. Otherwise a user's `vmap` of a `cond` would batch them, which JAX refuses.
+    batchable = jax.custom_batching.custom_vmap(jax.jit(masked))
 
     @batchable.def_vmap
     def _batched(count: int, is_batched: list[bool], wanted: jax.Array, boards: jax.Array) -> Any:

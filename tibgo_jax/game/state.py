@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
+from tibgo_jax.base.errors import UserError
 from tibgo_jax.drawing.svg import board_svg
 
 HISTORY = 8  # positions remembered, the present one included: one byte a colour
@@ -48,6 +49,14 @@ class State(struct.PyTreeNode):
 def stack(states: Sequence[State]) -> State:
     """One batch, on the host."""
     return jax.tree.map(lambda *fields: np.stack(fields), *states)
+
+
+def check_is_batch(states: State, size: int) -> None:
+    """For a user's."""
+    if not isinstance(states, State) or jnp.ndim(states.to_play) != 1:
+        raise UserError("states should be one batch of a game's states, as from jax.vmap(game.init, axis_size=B)()")
+    if states.size != size:
+        raise UserError(f"the states are of a {states.size}×{states.size} board, and the game's is {size}×{size}")
 
 
 def select(condition: jax.Array, if_true: Tree, if_false: Tree) -> Tree:

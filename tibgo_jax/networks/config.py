@@ -1,17 +1,19 @@
 """Settings of a network. The defaults are the paper's sizes. No JAX."""
 
 import math
-from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import pydantic
 from pydantic import Field
 
 from tibgo_jax.base import plugins
-from tibgo_jax.base.errors import UserError, suggest
-from tibgo_jax.base.settings import AUTO, Auto, Settings
+from tibgo_jax.base.errors import suggest
+from tibgo_jax.base.plugins import Plugin
+from tibgo_jax.base.settings import AUTO, Auto, Options, Settings
 
 OptionalPart = Literal["coordinate_attention", "squeeze_excitation", "gate", "capsules"]
+PLANE_SETS = ("rules", "knowledge", "komi")
+_GIVEN = ("rngs", "size")  # to a user's trunk by keyword, beside its options
 _GHOST = frozenset({"ghost_blocks", "gate", "squeeze_excitation"})
 ZOO: dict[str, frozenset[str]] = {  # what each network is made of
     "tinynet": _GHOST | {"capsules", "coordinate_attention"},
@@ -36,12 +38,30 @@ class CapsuleConfig(Settings):
 
 class NetworkConfig(Settings):
     name: str = "tinynet"
-    planes: Literal["rules", "knowledge", "komi"] = "rules"
+    planes: str = "rules"
     heads: Literal["pooled", "paper"] = "pooled"
     width: Auto[int] = Field(default=72, ge=2, le=2048, multiple_of=2)
     depth: int = Field(default=3, ge=1, le=64)
     capsules: CapsuleConfig = CapsuleConfig()
     without: tuple[OptionalPart, ...] = ()
+    options: Options = Options()  # of a user's trunk
+    extra_heads: tuple[str, ...] = ()  # the losses that bring one; a run sets it from `learner.losses`
+
+    @property
+    def trunk(self) -> Plugin | None:
+        """None for a built-in network."""
+        return None if self.name in ZOO else plugins.find("network", self.name, ZOO)
+
+    @property
+    def head_plugins(self) -> tuple[Plugin, ...]:
+        losses = [plugins.find("loss", name) for name in self.extra_heads]
+        if headless := [loss for loss in losses if loss.head is None]:
+            raise headless[0].fault("had a head, and now has none")
+        return tuple(loss.head for loss in losses if loss.head)
+
+    @property
+    def may_see_komi(self) -> bool:
+        return self.planes not in ("rules", "knowledge")
 
     @property
     def parts(self) -> frozenset[str]:
@@ -55,10 +75,12 @@ class NetworkConfig(Settings):
     @pydantic.field_validator("name")
     @classmethod
     def _check_name(cls, name: str) -> str:
-        if name not in ZOO and name not in plugins.trunks():
-            own = f"for one of your own, name its file in {plugins.VARIABLE}"
-            raise ValueError(f"no network named {name!r}: {suggest(name, network_names())} ({own})")
-        return name
+        return name if name in ZOO else plugins.find("network", name, ZOO).name
+
+    @pydantic.field_validator("planes")
+    @classmethod
+    def _check_planes(cls, name: str) -> str:
+        return name if name in PLANE_SETS else plugins.find("set of planes", name, PLANE_SETS).name
 
     @pydantic.field_validator("without", mode="before")
     @classmethod
@@ -76,6 +98,21 @@ class NetworkConfig(Settings):
                 raise ValueError(f"width {self.width} must be a multiple of capsules.{name}, which is {count}")
         return self
 
+    @pydantic.model_validator(mode="after")
+    def _check_plugins_fit(self) -> Self:
+        options = self.options.as_dict()
+        _ = self.head_plugins
+        if (trunk := self.trunk) is None:
+            if options:
+                raise ValueError(f"{self.name} is built in and takes no options, such as {min(options)}")
+            return self
+        for name in options:
+            if name in _GIVEN or not trunk.accepts("planes", "width", "depth", **{name: None}):
+                own = [each for each in list(trunk.signature.parameters)[3:] if each not in _GIVEN]
+                raise trunk.fault(f"has no option '{name}'" + (f": {suggest(name, own)}" if own else ""))
+        trunk.check_call("planes", "width", "depth", rngs=None, **trunk.wanted(size=None), **options)
+        return self
+
 
 def learns_komi(trained: NetworkConfig, wanted: NetworkConfig) -> bool:
     """Whether weights that were never told the komi can go on as a network that is."""
@@ -83,17 +120,4 @@ def learns_komi(trained: NetworkConfig, wanted: NetworkConfig) -> bool:
 
 
 def network_names() -> list[str]:
-    return [*ZOO, *plugins.trunks()]
-
-
-def register_network(name: str, trunk: Callable[..., Any]) -> None:
-    """Makes a Flax NNX module a choice for `network.name`, under either set of heads.
-
-    Args:
-        name: a word that no built-in network has.
-        trunk: `trunk(planes, width, depth, rngs=rngs)` builds the module, which maps [B, size, size, planes] to
-            [B, size, size, width].
-    """
-    if isinstance(name, str) and name in ZOO:
-        raise UserError(f"'{name}' is a built-in network: choose another name")
-    plugins.add(name, trunk)
+    return [*ZOO, *plugins.names("network")]

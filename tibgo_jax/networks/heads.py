@@ -18,15 +18,38 @@ class Prediction(struct.PyTreeNode):
     value: jax.Array  # [B], in (-1, 1)
     score: jax.Array | None = None  # [B], the final lead in points
     ownership: jax.Array | None = None  # [B, P], logits that the mover will own a point
+    extras: dict[str, jax.Array] = struct.field(default_factory=dict)  # [B, ...]: of the heads that losses bring
 
 
-class PaperHeads(nnx.Module):
-    def __init__(self, layers: Layers, width: int, size: int) -> None:
-        self.policy = layers.conv(width, 2, 3)
-        self.value = layers.linear(size**2 * width, 1)
+class Heads(nnx.Module):
+    """One of the two usual sets, and after it any that users' losses bring."""
+
+    def __init__(self, layers: Layers, config: NetworkConfig, size: int) -> None:
+        self.plugins = config.head_plugins
+        self.extra = nnx.Dict({each.name: layers.users(each, size, config.width) for each in self.plugins})
         self.layout = layers.layout
 
     def __call__(self, x: jax.Array) -> Prediction:
+        extras = {}
+        for plugin in self.plugins:
+            features = self.layout.restore(x).astype(jnp.float32)
+            with plugin.blamed():
+                extras[plugin.name] = self.extra[plugin.name](features)
+            if getattr(extras[plugin.name], "shape", ())[:1] != (len(features),):
+                raise plugin.fault("should return one array, with a row for each board")
+        return self.usual(x).replace(extras=extras)
+
+    def usual(self, x: jax.Array) -> Prediction:
+        raise NotImplementedError
+
+
+class PaperHeads(Heads):
+    def __init__(self, layers: Layers, config: NetworkConfig, size: int) -> None:
+        self.policy = layers.conv(config.width, 2, 3)
+        self.value = layers.linear(size**2 * config.width, 1)
+        super().__init__(layers, config, size)
+
+    def usual(self, x: jax.Array) -> Prediction:
         x = nnx.relu(x)
         points, passing = _flat_planes(self.layout.restore(self.policy(x)))
         features = self.layout.restore(x).reshape(len(points), -1)
@@ -36,17 +59,18 @@ class PaperHeads(nnx.Module):
         )
 
 
-class PooledHeads(nnx.Module):
+class PooledHeads(Heads):
     """Convolutions and global pooling only, so the same weights fit every board."""
 
-    def __init__(self, layers: Layers, width: int) -> None:
+    def __init__(self, layers: Layers, config: NetworkConfig, size: int) -> None:
+        width = config.width
         self.norm = layers.norm(width)
         self.points = layers.conv(width, 2, 3)
         self.hidden = layers.linear(2 * width, POOLED_WIDTH)
         self.summary = layers.linear(POOLED_WIDTH, 3)
-        self.layout = layers.layout
+        super().__init__(layers, config, size)
 
-    def __call__(self, x: jax.Array) -> Prediction:
+    def usual(self, x: jax.Array) -> Prediction:
         layout = self.layout
         x = layout.store(layout.pin(nnx.relu(self.norm(x))))
         points, ownership = _flat_planes(layout.restore(self.points(x)))
@@ -60,10 +84,8 @@ class PooledHeads(nnx.Module):
         )
 
 
-def make_heads(layers: Layers, config: NetworkConfig, size: int) -> PaperHeads | PooledHeads:
-    if config.heads == "paper":
-        return PaperHeads(layers, config.width, size)
-    return PooledHeads(layers, config.width)
+def make_heads(layers: Layers, config: NetworkConfig, size: int) -> Heads:
+    return (PaperHeads if config.heads == "paper" else PooledHeads)(layers, config, size)
 
 
 def _flat_planes(x: jax.Array) -> tuple[jax.Array, ...]:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import lax
 
+from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.networks import batch_last, fused
 
 Tree = TypeVar("Tree")  # of arrays
@@ -30,7 +31,7 @@ class Layout:
 
     def pin(self, x: Tree) -> Tree:
         """Has the CPU compute `x` once, into memory, so that the loops on either side of it vectorize."""
-        return lax.optimization_barrier(x) if self == BATCH_LAST else x
+        return batch_last.pin(x) if self == BATCH_LAST else x
 
     def store(self, x: Tree) -> Tree:
         """Has an accelerator write `x` out as it is. Left alone, XLA writes float32, or works `x` out again."""
@@ -152,6 +153,18 @@ class Layers:
     def depthwise_norm(self, width: int, shape: tuple[int, int] = (3, 3)) -> "ConvNorm":
         conv = self._conv(width, width, shape, feature_group_count=width, use_bias=False)
         return ConvNorm(conv, self.norm(width))
+
+    def users(self, plugin: Plugin, size: int, /, *arguments: int, **options: Any) -> nnx.Module:
+        """A user's module, with its batch norm and dropout in our mode."""
+        module = plugin(*arguments, rngs=self.rngs, **plugin.wanted(size=size), **options)
+        if not isinstance(module, nnx.Module):
+            raise plugin.fault("is not a Flax NNX module")
+        if others := nnx.to_flat_state(nnx.state(module, nnx.Not(nnx.Any(nnx.Param, nnx.BatchStat, nnx.RngState)))):
+            where = ".".join(map(str, others[0][0]))
+            raise plugin.fault(f"may hold only parameters, batch statistics and random keys, not '{where}'")
+        (module.train if self.training else module.eval)()
+        module.set_attributes(nnx.BatchNorm, axis_name=self.mesh_axis, raise_if_not_found=False)
+        return module
 
     def _conv(self, *args: Any, **options: Any) -> Conv:
         return Conv(self.layout, *args, **options, dtype=self.dtype, kernel_init=self.kernel_init, rngs=self.rngs)

@@ -22,8 +22,13 @@ _PLANE_READERS = {"stem.kernel", "stem.first.kernel", "stem.shortcut.kernel"}
 
 def network_for(config: NetworkConfig, rules: Rules, hardware: HardwareConfig, platform: str) -> Network:
     """Sized for the board and its planes, in the form that `hardware` chooses on `platform`."""
-    planes = len(Game(rules, config.planes).plane_names)
-    return Network(config, rules.size, planes, hardware.kernels_on(platform), hardware.precision)
+    plain = plain_network(config, rules)
+    return dataclasses.replace(plain, kernels=hardware.kernels_on(platform), precision=hardware.precision)
+
+
+def plain_network(config: NetworkConfig, rules: Rules) -> Network:
+    """In Flax's own layers and float32, on any hardware."""
+    return Network(config, rules.size, len(Game(rules, config.planes).plane_names))
 
 
 def checked_weights(network: Network, params: Mapping[str, Any], batch_stats: Mapping[str, Any]) -> Weights:
@@ -73,7 +78,7 @@ def transferred_weights(
     if width != network.config.width:
         weights = widened(weights, width, on_their_board)
     if network.config.heads != "paper" or trained_size == network.size:
-        return weights
+        return checked_weights(network, weights.params, weights.batch_stats)  # a user's may depend on the size
     board = weights.params[_PAPER_VALUE].reshape(trained_size, trained_size, -1)
     stretched = jax.image.resize(board, (network.size, network.size, board.shape[-1]), "linear")
     kernel = stretched.reshape(-1, 1) * (trained_size / network.size) ** 2  # it sums over the points

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,8 @@ import numpy as np
 from flax import nnx, struct
 from jax import lax
 
-from tibgo_jax.base import plugins
-from tibgo_jax.networks.config import ZOO, NetworkConfig
+from tibgo_jax.base.plugins import Plugin
+from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.custom import Custom
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.layers import LAYOUTS, Layers, freeze
@@ -38,11 +39,11 @@ class Network:
     planes: int
     kernels: str = "plain"  # or "batch_last" for a CPU, or "fused" for an accelerator
     precision: str = "float32"
-    # A plug-in's class is part of what a network is, or one registered anew in a notebook would meet stale caches.
-    trunk: Callable[..., Any] | None = dataclasses.field(init=False)
+    # Users' code is part of what a network is, or code registered anew in a notebook would meet stale caches.
+    plugins: tuple[Plugin | None, ...] = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "trunk", None if self.config.name in ZOO else plugins.trunks()[self.config.name])
+        object.__setattr__(self, "plugins", (self.config.trunk, *self.config.head_plugins))
 
     def __str__(self) -> str:
         return f"{self.config.name} of width {self.config.width}, {self.parameters:,} parameters"
@@ -64,7 +65,7 @@ class Network:
         """The weights' shapes and types, without making them."""
         flat = nnx.to_flat_state(_skeleton(self, False, None)[1])
         params, batch_stats = (
-            {_name(path): slot.get_value() for path, slot in flat if isinstance(slot, kind)}
+            {path_name(path): slot.get_value() for path, slot in flat if isinstance(slot, kind)}
             for kind in (nnx.Param, nnx.BatchStat)
         )
         return Weights(params, batch_stats)
@@ -96,24 +97,31 @@ class Network:
         return self.predictor(weights)(planes)
 
     def predict_training(
-        self, weights: Weights, planes: jax.Array, mesh_axis: str | None = None
+        self, weights: Weights, planes: jax.Array, mesh_axis: str | None = None, key: jax.Array | None = None
     ) -> tuple[Prediction, Arrays]:
-        """With the batch's own statistics. Also returns the updated running ones."""
-        module = self._module(weights, training=True, mesh_axis=mesh_axis)
+        """With the batch's own statistics, and any dropout by `key`. Also returns the updated running statistics."""
+        module = self._module(weights, training=True, mesh_axis=mesh_axis, key=key)
         return module(planes), _weights_of(module).batch_stats
 
     def _build(
         self, rngs: nnx.Rngs, kernel_init: Any, training: bool = False, mesh_axis: str | None = None
     ) -> nnx.Module:
         layers = Layers(rngs, kernel_init, LAYOUTS[self.kernels], jnp.dtype(self.precision), training, mesh_axis)
-        if self.trunk:
-            return Custom(self.trunk, layers, self.config, self.size, self.planes)
-        return (ResNet if "tower" in self.config.parts else UNet)(layers, self.config, self.size, self.planes)
+        kind = Custom if self.config.trunk else ResNet if "tower" in self.config.parts else UNet
+        return kind(layers, self.config, self.size, self.planes)
 
-    def _module(self, weights: Weights, training: bool, mesh_axis: str | None) -> Any:
+    def _module(self, weights: Weights, training: bool, mesh_axis: str | None, key: jax.Array | None = None) -> Any:
         graph, blank = _skeleton(self, training, mesh_axis)
         arrays = weights.params | weights.batch_stats
-        return nnx.merge(graph, nnx.map_state(lambda path, slot: slot.replace(jnp.asarray(arrays[_name(path)])), blank))
+
+        def value(name: str, slot: nnx.Variable) -> jax.Array:
+            like = slot.get_value()
+            if isinstance(slot, nnx.RngKey):
+                own = jax.random.fold_in(jax.random.key(0) if key is None else key, zlib.crc32(name.encode()) >> 1)
+                return jax.random.split(own, like.shape)
+            return jnp.zeros(like.shape, like.dtype) if isinstance(slot, nnx.RngCount) else jnp.asarray(arrays[name])
+
+        return nnx.merge(graph, nnx.map_state(lambda path, slot: slot.replace(value(path_name(path), slot)), blank))
 
 
 @functools.cache
@@ -124,11 +132,11 @@ def _skeleton(network: Network, training: bool, mesh_axis: str | None) -> tuple[
 
 def _weights_of(module: nnx.Module) -> Weights:
     params, batch_stats = (
-        {_name(path): variable[...] for path, variable in nnx.to_flat_state(nnx.state(module, kind))}
+        {path_name(path): variable[...] for path, variable in nnx.to_flat_state(nnx.state(module, kind))}
         for kind in (nnx.Param, nnx.BatchStat)
     )
     return Weights(params, batch_stats)
 
 
-def _name(path: tuple[Any, ...]) -> str:
+def path_name(path: tuple[Any, ...]) -> str:
     return ".".join(map(str, path))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import jax
+import jax.numpy as jnp
 import mctx
 import numpy as np
 from jax import lax
@@ -13,13 +14,15 @@ from jax.sharding import Mesh, NamedSharding
 
 from tibgo_jax.base.hardware import compiler
 from tibgo_jax.base.hardware.devices import AXIS, BY_BOARD, EVERYWHERE, platform_of
+from tibgo_jax.game import moves
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.players import searchers
 from tibgo_jax.players.searchers import Searcher
-from tibgo_jax.players.specs import RandomSpec, SearchSpec
+from tibgo_jax.players.specs import FunctionSpec, RandomSpec, SearchSpec
 from tibgo_jax.records.record import Move
 from tibgo_jax.search import evaluators
+from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.policies import SearchResult
 
 RESIGN = -1
@@ -65,7 +68,9 @@ class DevicePlayer:
         self._mesh = mesh
 
     @classmethod
-    def load(cls, spec: RandomSpec | SearchSpec, rules: Rules, mesh: Mesh) -> "DevicePlayer":
+    def load(cls, spec: RandomSpec | SearchSpec | FunctionSpec, rules: Rules, mesh: Mesh) -> "DevicePlayer":
+        if isinstance(spec, FunctionSpec):
+            return cls(spec.name, searchers.FunctionSearcher(spec), None, rules.komi, mesh)
         searcher, weights = searchers.load(spec, rules, mesh) if isinstance(spec, SearchSpec) else (None, None)
         return cls(spec.name, searcher, weights, rules.komi, mesh)
 
@@ -73,10 +78,19 @@ class DevicePlayer:
         actions = _chooser(self.searcher, self._mesh)(self.weights, key, self.with_komi(states))
         return np.asarray(actions)[: len(games)].tolist()
 
-    def analyze(self, key: jax.Array, states: State, simulations: int, kept: mctx.Tree | None = None) -> SearchResult:
-        """The whole result of a search cut short at `simulations`, on the host."""
+    def with_search(self, config: SearchConfig) -> "DevicePlayer":
+        """Over the same weights."""
+        searcher: Any = self.searcher
+        return DevicePlayer(
+            self.name, dataclasses.replace(searcher, config=config), self.weights, self._komi, self._mesh
+        )
+
+    def analyze(
+        self, key: jax.Array, states: State, simulations: int, kept: mctx.Tree | None = None, closed: Any = None
+    ) -> SearchResult:
+        """The whole result of a search cut short at `simulations`, on the host. `closed` is as for `_open_moves`."""
         analyze = _analyzer(self.searcher, self._mesh)
-        return jax.device_get(analyze(self.weights, key, self.with_komi(states), budget=simulations, kept=kept))
+        return jax.device_get(analyze(self.weights, key, self.with_komi(states), simulations, kept, closed))
 
     def tree_shapes(self, states: State) -> mctx.Tree | None:
         """None if its search leaves no tree of mctx's."""
@@ -105,4 +119,16 @@ def _chooser(searcher: Searcher | None, mesh: Mesh) -> Any:
 
 @functools.lru_cache(maxsize=4)
 def _analyzer(searcher: Searcher, mesh: Mesh) -> Any:
-    return compiler.jit(searcher, platform_of(mesh))
+    def analyze(
+        weights: Any, key: jax.Array, states: State, budget: Any = None, kept: Any = None, closed: Any = None
+    ) -> SearchResult:
+        allowed = None if closed is None else functools.partial(_open_moves, closed)
+        return searcher(weights, key, states, budget=budget, kept=kept, allowed=allowed)
+
+    return compiler.jit(analyze, platform_of(mesh))
+
+
+def _open_moves(closed: jax.Array, state: State) -> jax.Array:
+    """`closed`, int32[2, P + 1], is the move count until which Black, and White, may not play each action."""
+    is_open = moves.legal(state) & (state.move_count >= jnp.where(state.to_play > 0, closed[0], closed[1]))
+    return is_open.at[-1].set(is_open[-1] | ~is_open.any())

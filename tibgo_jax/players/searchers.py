@@ -12,13 +12,14 @@ from jax.sharding import Mesh
 from tibgo_jax.base.hardware.config import HardwareConfig
 from tibgo_jax.base.hardware.devices import platform_of
 from tibgo_jax.game.core import Game
-from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.rules import Rules, without_komi
 from tibgo_jax.game.state import State
-from tibgo_jax.networks.loading import check_arrays, checked_weights, network_for
+from tibgo_jax.networks.loading import check_arrays, network_for
 from tibgo_jax.networks.network import Arrays, Network, Weights
 from tibgo_jax.players.options import Knowledge
-from tibgo_jax.players.specs import SearchSpec
+from tibgo_jax.players.specs import FunctionSpec, SearchSpec
 from tibgo_jax.runs.models import ClassicModel, Model
+from tibgo_jax.runs.weights import playing_weights
 from tibgo_jax.search import evaluators, ladders, minimax, nnue, patterns, playouts
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation, Evaluator
@@ -41,7 +42,7 @@ class Searcher(Hashable, Protocol):
     def config(self) -> SearchConfig: ...
 
     def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
-        """`options` are `search`'s `budget` and `kept`."""
+        """`options` are `search`'s `explore`, `budget`, `kept` and `allowed`."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +58,7 @@ class NetworkSearcher:
     @classmethod
     def load(cls, model: Model, rules: Rules, config: SearchConfig, mesh: Mesh) -> tuple["NetworkSearcher", Weights]:
         network = network_for(model.network, rules, HardwareConfig(), platform_of(mesh))
-        return cls.of(rules, network, config), checked_weights(network, model.params, model.batch_stats)
+        return cls.of(rules, network, config), playing_weights(network, model)
 
     def evaluator(self, weights: Weights) -> evaluators.Evaluator:
         return evaluators.network_evaluator(self.game, self.network.predictor(weights))
@@ -65,10 +66,6 @@ class NetworkSearcher:
     def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
         found = search(self.game, self.evaluator(weights), key, states, self.config, **options)
         return found.replace(action=play_on_over_dead_stones(states, found))
-
-
-def without_komi(rules: Rules) -> Rules:
-    return rules.replace(komi=0)
 
 
 def load(spec: SearchSpec, rules: Rules, mesh: Mesh) -> tuple[Searcher, Any]:
@@ -140,6 +137,27 @@ class _PlayoutSearcher:
         if self.knowledge.policy == "patterns":
             return playouts.pattern_policy(params)
         return playouts.rule_policy() if self.knowledge.policy == "rules" else playouts.random_policy()
+
+
+@dataclasses.dataclass(frozen=True)
+class FunctionSearcher:
+    """A user's function, as a search without simulations."""
+
+    spec: FunctionSpec
+    config = SearchConfig(simulations=0)
+
+    def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
+        # The user's own game has the komi in its rules.
+        action = self.spec.function(*[key][: self.spec.takes_key], states.replace(extra_komi=None))
+        boards = len(states.to_play)
+        if getattr(action, "shape", None) != (boards,) or not jnp.issubdtype(action.dtype, jnp.integer):
+            found = f"{action.dtype}{list(action.shape)}" if hasattr(action, "dtype") else type(action).__name__
+            raise self.spec.function.fault(f"should return an action for each board, int[{boards}], not {found}")
+        policy = jax.nn.one_hot(action, states.size**2 + 1)
+        root = Evaluation(policy, jnp.zeros(boards))
+        return SearchResult(
+            jnp.int32(action), policy, root.value, jnp.int32(0 * policy), 0 * policy, policy, root, None
+        )
 
 
 def mixed(network: Evaluator, playout: Evaluator, share: float) -> Evaluator:

@@ -1,14 +1,17 @@
 """Player names such as `runs/demo@12,sims=64`, checked before anything compiles. No JAX."""
 
+import contextlib
 import dataclasses
 import os
 import re
 import shlex
 import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tibgo_jax.base.errors import NoModelError, UserError
+from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.base.settings import Settings
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.options import (
@@ -53,6 +56,7 @@ class SearchSpec:
     is_shipped: bool = False  # then it leaves the rules to others, and its model follows the board's size
     knowledge: Knowledge | None = None  # playouts, patterns and ladders
     guide: "SearchSpec | None" = None  # whose policy biases the root
+    rules: Rules | None = None  # that it was loaded for; by default those that it learned
 
     @property
     def trained(self) -> Model | ClassicModel | None:
@@ -74,10 +78,26 @@ class EngineSpec:
     is_katago: bool = False
 
 
-PlayerSpec = RandomSpec | SearchSpec | EngineSpec
+@dataclasses.dataclass(frozen=True)
+class FunctionSpec:
+    name: str
+    function: Plugin  # of states, or of a key and states
+    takes_key: bool
+
+    @classmethod
+    def of(cls, code: Callable[..., Any]) -> "FunctionSpec":
+        function = Plugin("player", getattr(code, "__name__", type(code).__name__), code)
+        with contextlib.suppress(UserError):
+            function.check_call("states")
+            return cls(function.name, function, takes_key=False)
+        function.check_call("key", "states")
+        return cls(function.name, function, takes_key=True)
 
 
-def parse_player(name: str) -> PlayerSpec:
+PlayerSpec = RandomSpec | SearchSpec | EngineSpec | FunctionSpec
+
+
+def parse_player(name: str) -> RandomSpec | SearchSpec | EngineSpec:
     source, options = split_options(name)
     if source.startswith("gtp:"):
         engine = _checked(EngineOptions, name, options)
@@ -122,6 +142,16 @@ def parse_searcher(name: str) -> SearchSpec:
     if isinstance(spec, RandomSpec):
         raise UserError("the random player has no analysis")
     return spec
+
+
+def parse_network(name: str, size: int | None) -> SearchSpec:
+    """A model on a board of that size, or else its own. Its rules are fixed, though it be a shipped one."""
+    spec = parse_player(name)
+    if not isinstance(spec, SearchSpec) or spec.model is None:
+        raise UserError(f"{name} has no network: name a run, a model file or pretrained")
+    rules = spec.model.rules if size is None else spec.model.rules.resized(size)
+    check_plays(spec, rules)
+    return dataclasses.replace(spec, model=spec.model_for(rules.size), is_shipped=False, rules=rules)
 
 
 def check_search_options(options: str) -> ModelOptions:

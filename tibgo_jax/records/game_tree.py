@@ -11,15 +11,27 @@ from sgfmill import sgf_grammar
 
 from tibgo_jax.base.coordinates import BLACK
 from tibgo_jax.base.errors import UserError
+from tibgo_jax.drawing.markup import Mark
 from tibgo_jax.game import referee
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.records import counting, judge, lines, sgf
 from tibgo_jax.records.counting import Count
 from tibgo_jax.records.lines import Step
+from tibgo_jax.records.marks import marks_of
 from tibgo_jax.records.record import Counting, Move, Record, checked_position
 
 _FORMER_RESULT = "TIBGORE"  # a private property: the result of a variation that was the main line
+
+
+@dataclasses.dataclass(frozen=True)
+class Branch:
+    """One way in which a record goes on from a position."""
+
+    step: int
+    rank: int
+    move: Move | None  # its first; None if it begins otherwise
+    is_followed: bool
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -70,9 +82,26 @@ class GameTree:
         return self.states[checked_position(at, self.moves)]
 
     def comment(self, at: int) -> str:
-        steps = self.steps[self._first_step(at) : self._next_move_step(at)]
-        values = (value for step in steps for value in step.node.get("C", []))
+        values = (value for node in self._nodes(at) for value in node.get("C", []))
         return "\n".join(sgf_grammar.text_value(value).decode(errors="replace") for value in values).strip()
+
+    def marks(self, at: int) -> list[Mark]:
+        return list(dict.fromkeys(mark for node in self._nodes(at) for mark in marks_of(node, self.record.rules.size)))
+
+    def branches(self, at: int) -> list[Branch]:
+        """None where the game goes on in one way only."""
+        forks = range(self._first_step(at) + 1, min(self._next_move_step(at) + 1, len(self.steps)))
+        return [
+            Branch(step, rank, sgf.first_move(tree.sequence[0], self.record.rules.size), rank == self.steps[step].rank)
+            for step in forks
+            if self.steps[step].variations
+            for rank, tree in enumerate(lines.branches_at(self.steps[step:]))
+        ]
+
+    def along_branch(self, branch: Branch) -> Self:
+        """It becomes the main line."""
+        others = list(self._as_variations(branch.step))
+        return self._restored(branch.step, [others.pop(branch.rank), *others])
 
     def played(self, at: int, action: int) -> Self:
         """The game with a move at that position. Any moves that followed there stay, as another branch."""
@@ -94,9 +123,7 @@ class GameTree:
         to_play = int(self.state(at).to_play)
         cut = self._next_move_step(at)
         if at < self.moves and self.steps[cut].variations:
-            first, *rest = lines.along(self.steps[cut].variations, 0)
-            restored = dataclasses.replace(first, node=lines.without(first.node, {_FORMER_RESULT}))
-            return self._with([*self.steps[:cut], restored, *rest], first.node.get(_FORMER_RESULT, [b""])[0])
+            return self._restored(cut, self.steps[cut].variations)
         shorter = self._with(self.steps[:cut])
         if shorter.states[-1].to_play == to_play:
             return shorter
@@ -120,6 +147,9 @@ class GameTree:
         """A counted game, open again with `colour` to play, so that the board settles what is dead."""
         if self.count is None:
             raise UserError("only a game that has been counted can be played on")
+        return self._reopened(colour)
+
+    def _reopened(self, colour: int) -> Self:
         unmarked = self._unmarked()
         return unmarked._branched(len(unmarked.steps), _turn_node(colour))
 
@@ -143,6 +173,9 @@ class GameTree:
     def _move_steps(self) -> list[int]:
         return [index for index, step in enumerate(self.steps) if step.node.keys() & sgf.MOVES]
 
+    def _nodes(self, at: int) -> list[sgf.Node]:
+        return [step.node for step in self.steps[self._first_step(at) : self._next_move_step(at)]]
+
     def _first_step(self, at: int) -> int:
         return self._move_steps[at - 1] if at else 0
 
@@ -153,10 +186,19 @@ class GameTree:
         """With `node` as the main line from that step on."""
         if cut == len(self.steps):
             return self._with([*self.steps, Step(node)])
+        return self._with([*self.steps[:cut], Step(node, self._as_variations(cut))])
+
+    def _as_variations(self, cut: int) -> tuple[lines.Tree, ...]:
+        """The branches at that step. The main one keeps its result, in case it comes back."""
         first, *rest = self.steps[cut:]
         result = {_FORMER_RESULT: [sgf_grammar.escape_text(self.record.result.encode())]} if self.record.result else {}
-        former = lines.branches_at([dataclasses.replace(first, node=first.node | result), *rest])
-        return self._with([*self.steps[:cut], Step(node, former)])
+        return lines.branches_at([dataclasses.replace(first, node=first.node | result), *rest])
+
+    def _restored(self, cut: int, branches: Sequence[lines.Tree]) -> Self:
+        """With the first of them as the main line from that step on, and its result as the game's."""
+        first, *rest = lines.along(branches, 0)
+        restored = dataclasses.replace(first, node=lines.without(first.node, {_FORMER_RESULT}))
+        return self._with([*self.steps[:cut], restored, *rest], first.node.get(_FORMER_RESULT, [b""])[0])
 
     def _marked(self, dead: np.ndarray) -> Self:
         node, count = self._marks_for(dead)
@@ -191,7 +233,8 @@ class OpenedGameTree(GameTree):
     @functools.cached_property
     def record(self) -> Record:
         record = sgf.record_of([step.node for step in self.steps])
-        return record if all(map(_is_marks, self._own_steps)) else dataclasses.replace(record, result="")
+        is_main = all(map(_is_marks, self._own_steps)) and not any(step.rank for step in self.steps)
+        return record if is_main else dataclasses.replace(record, result="")
 
     @property
     def line(self) -> dict[str, Any]:
@@ -216,8 +259,20 @@ class OpenedGameTree(GameTree):
         steps = self.steps[:cut] if is_placeholder else (*self.steps[:cut], *rest)
         return dataclasses.replace(self, steps=steps, own_from=None if is_back else self.own_from)
 
+    def along_branch(self, branch: Branch) -> Self:
+        """The order of its branches stays. Moves of one's own that are left behind are the record's from then on."""
+        rest = lines.along(lines.branches_at(self.steps[branch.step :]), branch.rank)
+        own_from = self.own_from if branch.step > (self.own_from or branch.step) else None
+        return dataclasses.replace(self, steps=(*self.steps[: branch.step], *rest), own_from=own_from)
+
     def resigned(self, colour: int) -> Self:
         raise UserError("an opened record keeps its own result")
+
+    def resumed(self, colour: int) -> Self:
+        """Whatever ended it, a resignation too."""
+        if not self.is_over:
+            raise UserError("the game is not over")
+        return self._reopened(colour)
 
     @property
     def _own_steps(self) -> tuple[Step, ...]:

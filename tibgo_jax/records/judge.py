@@ -10,7 +10,7 @@ from scipy import ndimage
 from tibgo_jax.base import coordinates
 from tibgo_jax.base.coordinates import BLACK, WHITE
 from tibgo_jax.game import moves, scoring
-from tibgo_jax.game.core import Game
+from tibgo_jax.game.core import Game, bare_game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State, stack
 from tibgo_jax.networks.network import Arrays
@@ -45,7 +45,7 @@ def looks_finished(rules: Rules, state: State) -> bool:
 
 def final_owners(rules: Rules, key: jax.Array, states: State) -> np.ndarray:
     """int8[B, P]: who owns each point after one playout from each position."""
-    return np.asarray(_final_owners(_game(rules.size, rules.recapture), patterns.shipped(), key, states))
+    return np.asarray(_final_owners(bare_game(rules.size, rules.recapture), patterns.shipped(), key, states))
 
 
 def chains_of(state: State, points: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ def chains_of(state: State, points: np.ndarray) -> np.ndarray:
 def _verdict(size: int, recapture: str, board: bytes) -> Verdict:
     stones = np.frombuffer(board, np.int8)
     starts = [jax.device_get(moves.set_up(stones.tolist(), colour)) for colour in coordinates.COLOUR_NAMES]
-    game = _game(size, recapture)
+    game = bare_game(size, recapture)
     names = starts[0].chains
     owners = final_owners(game.rules, jax.random.key(0), stack(starts * (PLAYOUTS // 2)))
     ownership = owners.mean(0)
@@ -100,12 +100,6 @@ def _open_ground(stones: np.ndarray) -> list[np.ndarray]:
     regions = (numbers == number for number in range(1, count + 1))
     shared = [region for region in regions if black[region].any() and white[region].any()]
     return [region for region in shared if np.sum(region & ~(black & white)) >= _LEAST_OPEN]
-
-
-@functools.cache
-def _game(size: int, recapture: str) -> Game:
-    """All that a playout depends on, so that other games share its compilation."""
-    return Game(Rules.chinese(size, recapture=recapture))
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, Self
 
 import numpy as np
+from jax.typing import ArrayLike
 
 from tibgo_jax.base.coordinates import COLOUR_NAMES, to_vertex
 from tibgo_jax.base.errors import UserError
@@ -47,6 +48,37 @@ class Record:
     white: str = ""
     result: str = ""  # as the record states it, such as "B+3" or "W+R"
     counting: Counting | None = None  # None: by area, as the board stands
+
+    @classmethod
+    def from_actions(cls, rules: Rules, actions: ArrayLike, *, black: str = "", white: str = "") -> Self:
+        """The record of a game from a loop of your own.
+
+        Args:
+            rules: of its `Game`, from whose starting position it was played.
+            actions: int[moves], as `Game.step` took them. Any after the game's end are left out.
+            black: that player's name.
+            white: likewise.
+
+        Returns:
+            A record, with its result if the game ended. An illegal move is an error that names it.
+        """
+        played = np.asarray(actions)
+        if played.ndim != 1 or (played.size and not np.issubdtype(played.dtype, np.integer)):
+            raise UserError(f"actions should be one game's whole numbers, not {played.dtype}{list(played.shape)}")
+        state = moves.set_up(rules.starting_stones, rules.first_colour)
+        events = []
+        for number, action in enumerate(played.tolist(), 1):
+            if state.is_over:
+                break
+            if not 0 <= action <= rules.points:
+                raise UserError(f"move {number}: {action} is no action on a {rules.size}×{rules.size} board")
+            events.append(Move(int(state.to_play), action))
+            try:
+                state = referee.play(rules, state, events[-1].colour, action)
+            except UserError as error:
+                raise UserError(f"move {number}: {error}") from None
+        result = referee.result_text(float(referee.score(rules, state).total)) if state.is_over else ""
+        return cls(rules, tuple(events), black, white, result)
 
     @property
     def moves(self) -> list[Move]:

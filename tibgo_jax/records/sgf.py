@@ -1,5 +1,6 @@
 """SGF in and out, through sgfmill. docs/formats.md says how a file's rules are decided."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -119,6 +120,13 @@ def move_node(move: Move, size: int) -> Node:
     return {"B" if move.colour == BLACK else "W": [_letters(move.action, size)]}
 
 
+def first_move(node: Node, size: int) -> Move | None:
+    """None if the node has none, or none that is on the board."""
+    with contextlib.suppress(UserError):
+        return next((event for event in _events([node], size) if isinstance(event, Move)), None)
+    return None
+
+
 def marks_node(marks: Iterable[tuple[int, int]], size: int) -> Node:
     """For (point, owner) pairs. A point of `TB` that holds a white stone says that the stone is dead."""
     owners = dict(marks)
@@ -198,7 +206,9 @@ def _marks(nodes: list[Node], size: int) -> tuple[tuple[int, int], ...] | None:
     """The last territories that follow the last stone; earlier ones were of an estimate, or of a dispute."""
     for node in reversed(nodes):
         if node.keys() & MARKS:
-            marked = ((at, MARKS[name]) for name in node.keys() & MARKS for at in _actions(node, name, size, "the end"))
+            marked = (
+                (at, MARKS[name]) for name in node.keys() & MARKS for at in actions_of(node, name, size, "the end")
+            )
             return tuple(sorted(marked))
         if node.keys() & {*SET_UP, "PL"} or any(
             value.strip() not in (b"", b"tt") for name in MOVES for value in node.get(name, [])
@@ -222,17 +232,17 @@ def _events(nodes: list[Node], size: int) -> Iterator[Move | SetUp]:
     number = 0
     for node in nodes:
         where = f"set-up after move {number}"
-        stones = {at: SET_UP[name] for name in SET_UP if name in node for at in _actions(node, name, size, where)}
+        stones = {at: SET_UP[name] for name in SET_UP if name in node for at in actions_of(node, name, size, where)}
         to_play = {"B": BLACK, "1": BLACK, "W": WHITE, "2": WHITE}.get(_text(node, "PL")[:1].upper())
         if stones or to_play:
             yield SetUp(tuple(sorted(stones.items())), to_play)
         for name in (name for name in node if name in MOVES):
-            for action in _actions(node, name, size, f"move {number + 1}"):
+            for action in actions_of(node, name, size, f"move {number + 1}"):
                 number += 1
                 yield Move(MOVES[name], action)
 
 
-def _actions(node: Node, name: str, size: int, where: str) -> Iterator[int]:
+def actions_of(node: Node, name: str, size: int, where: str) -> Iterator[int]:
     presenter = sgf_properties.Presenter(size, "UTF-8")
     for value in node[name]:
         tidy = b"".join(value.split()).lower()

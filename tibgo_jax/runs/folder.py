@@ -14,8 +14,10 @@ from typing import Any
 import filelock
 import yaml
 
+from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import NoModelError, UserError
 from tibgo_jax.base.files import PARTIAL, check_format, local_path, write_atomically, writing
+from tibgo_jax.base.plugins import Signatures
 from tibgo_jax.base.settings import AUTO
 from tibgo_jax.base.version import VERSION
 from tibgo_jax.config import METHODS, SELF_PLAY, USUAL_SIZES, RunConfig, differences
@@ -167,6 +169,15 @@ class RunFolder:
                     f"Choose another --run-dir, or go on with the run's own: give --run-dir {self.path} and no config."
                 )
                 raise UserError("\n".join([f"{self.path} holds a run with other settings:", *refused, advice]))
+
+    def check_code(self, now: Signatures) -> None:
+        """Refuses to go on with plug-ins that compute something else than at the run's last start."""
+        recorded = self.manifest()["starts"][-1].get("signatures", {}) if now and self.has_checkpoint() else {}
+        if edited := plugins.changed(recorded, now):
+            raise UserError(
+                f"the {edited[0]} no longer computes what it did when {self.path} was trained: "
+                "put its code back, or choose another --run-dir"
+            )
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:

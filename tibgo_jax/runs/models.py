@@ -5,18 +5,21 @@ import json
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
+import pydantic
 import safetensors
 import safetensors.numpy
 
+from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.files import check_format
+from tibgo_jax.base.plugins import Signatures
 from tibgo_jax.base.settings import AUTO, Settings
 from tibgo_jax.base.version import VERSION
 from tibgo_jax.game.rules import Rules
-from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.networks.config import PLANE_SETS, NetworkConfig
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
@@ -32,6 +35,7 @@ class Model:
     params: Mapping[str, Any]  # arrays on the host
     batch_stats: Mapping[str, Any]
     provenance: dict[str, Any]
+    signatures: Signatures = dataclasses.field(default_factory=dict)  # of its plug-ins, when it was trained
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -57,6 +61,7 @@ def model_bytes(model: Model | ClassicModel) -> bytes:
         header |= {"kind": model.kind}
     else:
         header |= {"planes": model.network.planes, "network": model.network.model_dump(mode="json")}
+        header |= {"signatures": model.signatures} if model.signatures else {}
     header |= {"provenance": model.provenance, "crc32": checksum_of(tensors)}
     contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
     return safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)})
@@ -78,6 +83,7 @@ def read_any_model(path: Path) -> Model | ClassicModel:
         kind = header.get("kind")
         planes, network = (None, None) if kind else (header["planes"], header["network"])
         provenance = dict(header["provenance"])
+        signatures = pydantic.TypeAdapter(Signatures).validate_python(header.get("signatures", {}))
         checksum = header["crc32"]
     except UserError:
         raise
@@ -89,8 +95,10 @@ def read_any_model(path: Path) -> Model | ClassicModel:
         raise UserError(f"{path} is damaged: its weights do not match their checksum")
     if kind and kind not in CLASSIC_KINDS:
         raise UserError(f"{path} is for the player {kind!r}, which this version lacks")
-    if not kind and planes not in get_args(NetworkConfig.model_fields["planes"].annotation):
-        raise UserError(f"{path} needs the input planes {planes!r}, which this version lacks")
+    if not kind and planes not in PLANE_SETS and planes not in plugins.names("set of planes"):
+        own = f"for a set of your own, name its file in {plugins.VARIABLE}"
+        lacking = f"{path} needs the input planes {planes!r}, which this version lacks ({own})"
+        raise UserError("\n".join([lacking, *plugins.faults()]))
     params, batch_stats = (
         {name.partition("/")[2]: array for name, array in tensors.items() if name.startswith(f"{group}/")}
         for group in _GROUPS
@@ -100,7 +108,7 @@ def read_any_model(path: Path) -> Model | ClassicModel:
             return ClassicModel(kind, Rules.parse(rules), params, provenance)
         if (shape := NetworkConfig.parse(network)).width == AUTO:
             raise UserError("it states no width")
-        return Model(Rules.parse(rules), shape, params, batch_stats, provenance)
+        return Model(Rules.parse(rules), shape, params, batch_stats, provenance, signatures)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 

@@ -18,10 +18,13 @@ MASKED = -1e9  # the logit of a closed move: finite, so that a softmax stays a n
 
 
 class Evaluation(struct.PyTreeNode):
+    """From the mover's side. `P` is the number of points."""
+
     logits: jax.Array  # float32[B, P + 1]
     value: jax.Array  # float32[B]: the mover's expected result, in [-1, 1]
-    score: jax.Array | None = None  # float32[B]: the mover's expected lead
+    lead: jax.Array | None = None  # float32[B]: expected, in points
     ownership: jax.Array | None = None  # float32[B, P]: from +1, surely the mover's, to -1
+    extras: dict[str, jax.Array] = struct.field(default_factory=dict)  # [B, ...]: of the heads that losses bring
 
 
 Evaluator = Callable[[jax.Array, State], Evaluation]  # (key, states [B])
@@ -42,8 +45,8 @@ def network_evaluator(game: Game, predict: Callable[[jax.Array], Prediction]) ->
     def evaluate(key: jax.Array, states: State) -> Evaluation:
         prediction = predict(jax.vmap(game.observe)(states))
         ownership = None if prediction.ownership is None else jnp.tanh(prediction.ownership / 2)
-        score = None if ownership is None else expected_lead(game.rules, ownership, states)
-        return Evaluation(prediction.logits, prediction.value, score, ownership)
+        lead = None if ownership is None else expected_lead(game.rules, ownership, states)
+        return Evaluation(prediction.logits, prediction.value, lead, ownership, prediction.extras)
 
     return evaluate
 

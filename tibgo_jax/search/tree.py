@@ -39,7 +39,7 @@ class Expander:
     score_share: float = 0
 
     def utility(self, evaluation: Evaluation) -> jax.Array:
-        return utility(self.game.rules, self.score_share, evaluation.value, evaluation.score)
+        return utility(self.game.rules, self.score_share, evaluation.value, evaluation.lead)
 
     def mask(self, states: State, logits: jax.Array) -> jax.Array:
         return jnp.where(jax.vmap(self.allowed)(states), logits, MASKED)
@@ -54,7 +54,7 @@ class Expander:
             best_logits, best = lax.top_k(logits[:, :-1], self.moves_per_node)
             moves = jnp.pad(best.astype(jnp.int16), ((0, 0), (0, 1)), constant_values=points)
             logits = jnp.concatenate([best_logits, logits[:, -1:]], -1)
-        lead = None if evaluation.score is None else evaluation.score * states.to_play
+        lead = None if evaluation.lead is None else evaluation.lead * states.to_play
         return Node(states, moves, evaluation.value * states.to_play, lead), logits
 
     def __call__(
@@ -67,7 +67,7 @@ class Expander:
         evaluation = Evaluation(
             self.mask(states, evaluation.logits),
             jnp.where(states.is_over, jnp.sign(lead), evaluation.value),
-            None if evaluation.score is None else jnp.where(states.is_over, lead, evaluation.score),
+            None if evaluation.lead is None else jnp.where(states.is_over, lead, evaluation.lead),
         )
         node, logits = self.node(states, evaluation)
         value = self.utility(evaluation)

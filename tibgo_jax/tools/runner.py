@@ -4,19 +4,21 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tibgo_jax.arena.config import MatchOptions
-from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.arena.lineup import Lineup, line_up
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.files import check_format, write_atomically, writing
 from tibgo_jax.base.stopping import StopReason
 from tibgo_jax.config import Config
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.training.selfplay.launch import plan
-from tibgo_jax.ui.running import run_launch, run_lineup
+from tibgo_jax.ui.running import Callback, run_launch, run_lineup
+
+if TYPE_CHECKING:
+    from tibgo_jax.arena.tournament import Tournament
 
 FORMAT_VERSION = 1
 Outcome = dict[str, Any]
@@ -30,26 +32,21 @@ class Runner:
         return RunFolder(self.path / "runs" / name)
 
     def train(
-        self, name: str, config: Config, init_from: str | None = None, is_done: Callable[[], bool] = lambda: False
+        self, name: str, config: Config, init_from: str | None = None, callback: Callback | None = None
     ) -> StopReason:
-        """Starts or resumes the run of that name, until its config's limits or `is_done`."""
+        """Starts or resumes the run of that name, until its config's limits or `callback` returns True."""
         import jax
 
         try:
-            return run_launch(plan(config, self.folder(name).path, init_from), advises=False, is_done=is_done)
+            return run_launch(plan(config, self.folder(name).path, init_from), advises=False, callback=callback)
         finally:
             jax.clear_caches()  # or every run's program would stay in memory
 
     def match(self, first: str, second: str, options: MatchOptions) -> Outcome:
-        """The first player's scores in each pair of games, and in each that is distinct; as Black first."""
+        """`scores`, kept under the players' names."""
         key = fingerprint([first, second, options.model_dump()])
         if (outcome := self.outcome(key)) is None:
-            from tibgo_jax.arena import results
-
-            tournament = run_lineup(line_up([first, second]), options, quiet=True)
-            pairs = tournament.matches[0].pairs
-            outcome = {"pairs": results.scores(pairs), "distinct": results.scores(results.distinct(pairs))}
-            self.keep(key, outcome)
+            self.keep(key, outcome := scores(line_up([first, second]), options))
         return outcome
 
     def outcome(self, key: str) -> Outcome | None:
@@ -69,6 +66,22 @@ class Runner:
 
     def _file(self, key: str) -> Path:
         return self.path / "outcomes" / f"{key}.json"
+
+
+def scores(lineup: Lineup, options: MatchOptions) -> Outcome:
+    """The first player's in each pair of games, and in each that is distinct; as Black first."""
+    from tibgo_jax.arena import results
+
+    (match,) = played(lineup, options).matches
+    return {"pairs": results.scores(match.pairs), "distinct": results.scores(results.distinct(match.pairs))}
+
+
+def played(lineup: Lineup, options: MatchOptions) -> "Tournament":
+    """One with a void game is not worth keeping."""
+    tournament = run_lineup(lineup, options, quiet=True)
+    if failures := [game.failure for match in tournament.matches for game in match.games if game.failure]:
+        raise UserError(f"a game is void, since {failures[0]}; the same command tries the match again")
+    return tournament
 
 
 def fingerprint(value: Any) -> str:

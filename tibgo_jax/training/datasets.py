@@ -1,4 +1,4 @@
-"""Folders of SGF files as games to learn from, with the reason for each game that is left out."""
+"""SGF files, and those of `tibgo selfplay`, as games to learn from, with the reason for each game that is left out."""
 
 import collections
 import dataclasses
@@ -20,11 +20,13 @@ from tibgo_jax.base.coordinates import DRAWS
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.game import referee
 from tibgo_jax.game.core import Game
-from tibgo_jax.game.rules import Rules, without_start
+from tibgo_jax.game.rules import Rules, without_komi, without_start
 from tibgo_jax.game.state import State, select, stack
 from tibgo_jax.records import counting, judge, sgf
 from tibgo_jax.records.record import Record, SetUp
+from tibgo_jax.training import position_files
 from tibgo_jax.training.games import Endings, Games
+from tibgo_jax.training.position_files import Targets
 
 _HELD_OUT = 0.1  # of the games
 _AT_ONCE = 128  # games
@@ -52,12 +54,14 @@ class _Replayed:
     actions: np.ndarray
     last: State
     ending: Endings  # of this one game; NaN where it is not known
+    targets: Targets | None = None  # of a search
 
 
 def read_dataset(sources: Sequence[Path], rules: Rules | None, *, needs_results: bool) -> Dataset:
     """`rules` are those to learn, by default the commonest. Each game is replayed under its own."""
     unusable: Unusable = []
-    records = dict(_read(sources, rules.size if rules else None, unusable))
+    read = dict(_read(sources, rules.size if rules else None, unusable))
+    records = {place: record for place, (record, _) in read.items()}
     rules = rules or _commonest([record.rules for record in records.values()])
     unusable += [(place, fault) for place, record in records.items() if (fault := _fault(record, rules))]
     refused = dict(unusable)
@@ -73,7 +77,7 @@ def read_dataset(sources: Sequence[Path], rules: Rules | None, *, needs_results:
         elif (first := firsts.setdefault((record.rules, record.events), place)) != place:
             unusable.append((place, f"it repeats {first}"))
         else:
-            usable[place] = replayed
+            usable[place] = dataclasses.replace(replayed, targets=read[place][1])
     if len(usable) < 2:
         listed = "".join(f"\n  {place}: {reason}" for place, reason in unusable[:10])
         raise UserError(f"found {len(usable)} usable and {len(unusable)} unusable games, and 2 are the least{listed}")
@@ -95,15 +99,18 @@ def stated_ending(result: str) -> tuple[float, float]:
     return sign, sign * float((win[2] or "nan").replace(",", "."))
 
 
-def _read(sources: Sequence[Path], usual_size: int | None, unusable: Unusable) -> Iterator[tuple[str, Record]]:
+def _read(
+    sources: Sequence[Path], usual_size: int | None, unusable: Unusable
+) -> Iterator[tuple[str, tuple[Record, Targets | None]]]:
     for path in dict.fromkeys(path for source in sources for path in _files(source, unusable)):
-        found = list(sgf.read_each(path, None, usual_size))
-        for number, record in enumerate(found, 1):
+        has_targets = path.suffix.lower() == position_files.SUFFIX
+        found = list(position_files.read_each(path) if has_targets else sgf.read_each(path, None, usual_size))
+        for number, game in enumerate(found, 1):
             place = f"{path}, game {number}" if len(found) > 1 else str(path)
-            if isinstance(record, UserError):
-                unusable.append((place, str(record)))
+            if isinstance(game, UserError):
+                unusable.append((place, str(game)))
             else:
-                yield place, record
+                yield place, (game, None) if isinstance(game, Record) else game
 
 
 def _files(source: Path, unusable: Unusable) -> list[Path]:
@@ -122,7 +129,8 @@ def _files(source: Path, unusable: Unusable) -> list[Path]:
             seen.add(real)
             paths += [Path(folder, name) for name in names]
     # macOS leaves a `._` file of its own beside each one.
-    return sorted(path for path in paths if path.suffix.lower() == ".sgf" and not path.name.startswith("._"))
+    suffixes = ".sgf", position_files.SUFFIX
+    return sorted(path for path in paths if path.suffix.lower() in suffixes and not path.name.startswith("._"))
 
 
 def _commonest(found: Sequence[Rules]) -> Rules:
@@ -142,7 +150,7 @@ def _fault(record: Record, rules: Rules) -> str | None:
 
 def _replay_all(records: dict[str, Record]) -> Iterator[tuple[str, _Replayed | str]]:
     """Each game's arrays, or its illegal move."""
-    plain = functools.cache(lambda rules: without_start(rules).replace(komi=0))
+    plain = functools.cache(lambda rules: without_komi(without_start(rules)))
     start = functools.cache(lambda rules: jax.device_get(Game(rules).init()))
     groups = collections.defaultdict(list)
     for place, record in records.items():
@@ -228,4 +236,15 @@ def _joined(games: Sequence[_Replayed]) -> Games:
     )
     numbers: Any = np.repeat(np.arange(len(games), dtype=np.int32), [len(each.actions) for each in games])
     endings = jax.tree.map(lambda *parts: np.nan_to_num(np.stack(parts)), *(each.ending for each in games))
-    return Games(states, actions, numbers, endings)
+    if not any(each.targets for each in games):
+        return Games(states, actions, numbers, endings)
+    targets = [each.targets or _plain_targets(each) for each in games]
+    policy: Any = np.concatenate([each.policy for each in targets])
+    value: Any = np.concatenate([each.value for each in targets])
+    return Games(states, actions, numbers, endings, policy, value)
+
+
+def _plain_targets(game: _Replayed) -> Targets:
+    """The move that was played, and the result."""
+    value = np.nan_to_num(game.ending.result) * game.states.to_play
+    return Targets(np.eye(game.last.size**2 + 1, dtype=np.float32)[game.actions], np.asarray(value, np.float32))

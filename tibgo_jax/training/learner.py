@@ -42,9 +42,11 @@ def is_finite(learner: Learner, figures: Arrays) -> jax.Array:
     return jnp.isfinite(ravel_pytree((learner, figures))[0]).all()
 
 
-def network_loss(network: Network, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None) -> Loss:
+def network_loss(
+    network: Network, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None, key: jax.Array | None = None
+) -> Loss:
     def loss(weights: Weights) -> tuple[Arrays, Arrays]:
-        prediction, batch_stats = network.predict_training(weights, batch.planes, mesh_axis)
+        prediction, batch_stats = network.predict_training(weights, batch.planes, mesh_axis, key)
         return losses(prediction, batch, config), batch_stats
 
     return loss
@@ -86,7 +88,12 @@ def _at_largest_scale(at_scale: Callable[[jax.Array], tuple[Any, Arrays, Arrays]
 
 
 def update(
-    network: Network, learner: Learner, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None
+    network: Network,
+    learner: Learner,
+    batch: Batch,
+    config: LearnerConfig,
+    mesh_axis: str | None = None,
+    key: jax.Array | None = None,
 ) -> tuple[Learner, Arrays]:
     """One optimizer step on one batch.
 
@@ -96,11 +103,13 @@ def update(
         batch: [N], this device's share.
         config: the optimizer, and the weights of the losses.
         mesh_axis: over which gradients and batch statistics are averaged, if there are several devices.
+        key: for dropout, in a user's network. The one that drew the batch will do, since each layer folds its path in.
 
     Returns:
         The learner after the step, and the losses with the gradient's norm, each float32[].
     """
-    return descend(network_loss(network, batch, config, mesh_axis), learner, config, mesh_axis, network.precision)
+    loss = network_loss(network, batch, config, mesh_axis, key)
+    return descend(loss, learner, config, mesh_axis, network.precision)
 
 
 def descend(

@@ -16,6 +16,7 @@ from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.clock import Clock
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.runs.metrics import metrics_so_far
+from tibgo_jax.training import signatures
 from tibgo_jax.training.events import Compiled, Event, Finished, Iterated, Started, Warned
 from tibgo_jax.training.method import Iterate, Method
 from tibgo_jax.training.writer import RunWriter
@@ -41,6 +42,8 @@ def run(
     config = method.config
     with memory.named_exhaustion(), folder.locked() if cluster.is_leader() else contextlib.nullcontext():
         folder.check_accepts(config, method.command, method.origins.get("checksum"))
+        code = signatures.of_run(config)
+        folder.check_code(code)
         cluster.gather([0])  # nobody reads the folder before the leader holds it
         checkpoints = Checkpoints(folder.checkpoints, config.checkpoints.keep, method.blank_state)
         warnings: list[str] = []
@@ -62,7 +65,7 @@ def run(
         yield Compiled(compile_seconds, device_bytes)
         if state is None:
             state = yield from method.first_state(should_stop)
-        writer = RunWriter(method, folder, rows, iteration, compile_seconds) if cluster.is_leader() else None
+        writer = RunWriter(method, folder, rows, iteration, compile_seconds, code) if cluster.is_leader() else None
         try:
             yield from _Loop(method, folder, checkpoints, clock, writer, state, iteration, iteration).go(
                 iterate, should_stop, profile

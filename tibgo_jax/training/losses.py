@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from tibgo_jax.base import plugins
+from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.config import LearnerConfig
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.search.evaluators import MASKED
@@ -23,7 +25,7 @@ def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[
     """
     logits = jnp.where(batch.legal, prediction.logits, MASKED)
     terms = {
-        "policy_loss": (1.0, optax.softmax_cross_entropy(logits, batch.policy)),
+        "policy_loss": (config.policy_weight, optax.softmax_cross_entropy(logits, batch.policy)),
         "value_loss": (config.value_weight, optax.squared_error(prediction.value, batch.value)),
     }
     is_counted = jnp.ones(()) if batch.is_counted is None else batch.is_counted
@@ -39,7 +41,18 @@ def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[
             config.ownership_weight,
             is_counted[..., None] * optax.sigmoid_binary_cross_entropy(prediction.ownership, owned),
         )
+    for name, weight in config.losses:
+        terms[f"{name}_loss"] = weight, users_loss(plugins.find("loss", name), prediction, batch)
     means = {name: jnp.mean(values) for name, (_, values) in terms.items()}
     total = jnp.asarray(sum(weight * means[name] for name, (weight, _) in terms.items()))
     entropy = optax.softmax_cross_entropy(logits, jax.nn.softmax(logits)).mean()
     return {"loss": total, **means, "policy_entropy": entropy}
+
+
+def users_loss(plugin: Plugin, prediction: Prediction, batch: Batch) -> jax.Array:
+    """float32[]."""
+    is_counted = jnp.ones(len(batch.value), bool) if batch.is_counted is None else batch.is_counted
+    values = plugin(prediction, batch.replace(is_counted=is_counted))
+    if not isinstance(values, jax.Array):
+        raise plugin.fault(f"should return a JAX array, not {type(values).__name__}")
+    return jnp.mean(values, dtype=jnp.float32)

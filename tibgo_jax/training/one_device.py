@@ -12,10 +12,11 @@ from jax.sharding import NamedSharding
 from tibgo_jax.base.hardware import compiler, devices, memory
 from tibgo_jax.base.stopping import ShouldStop
 from tibgo_jax.config import FitConfig, RunConfig
-from tibgo_jax.networks.loading import network_for, transferred_weights
+from tibgo_jax.networks.loading import network_for
 from tibgo_jax.networks.network import Arrays, Network, Weights
 from tibgo_jax.runs.metrics import Metrics
 from tibgo_jax.runs.models import ClassicModel, Model
+from tibgo_jax.runs.weights import starting_weights
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training.events import Event
 from tibgo_jax.training.learner import Learner
@@ -82,4 +83,4 @@ def network_and_weights(config: FitConfig, model: Model | None) -> tuple[Network
     network = network_for(config.network, config.rules, config.hardware, jax.default_backend())
     if model is None:
         return network, network.init(config.seed)
-    return network, transferred_weights(network, model.params, model.batch_stats, model.rules.size)
+    return network, starting_weights(network, model, config.seed)

@@ -10,7 +10,9 @@ import jax.numpy as jnp
 import optax
 from jax.flatten_util import ravel_pytree
 
-from tibgo_jax.config import LearnerConfig
+from tibgo_jax.base import plugins
+from tibgo_jax.base.plugins import Plugin
+from tibgo_jax.config import OPTIMIZERS, LearnerConfig
 from tibgo_jax.networks.network import Arrays
 
 _NARROWEST_MATRIX = 8  # depthwise kernels, and those that write a prediction, stay with AdamW
@@ -32,7 +34,9 @@ def optimizer(config: LearnerConfig) -> optax.GradientTransformation:
     """For parameters as `pack` gives them."""
     rate = schedule(config)
     decay = config.weight_decay
-    if config.optimizer == "adamw":
+    if config.optimizer not in OPTIMIZERS:
+        rule = _users_rule(plugins.find("optimizer", config.optimizer), rate, decay)
+    elif config.optimizer == "adamw":
         rule = optax.adamw(rate, eps=config.adam_epsilon, weight_decay=decay)
     else:
         stacked = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=2)
@@ -50,8 +54,11 @@ def optimizer(config: LearnerConfig) -> optax.GradientTransformation:
 def pack(params: Arrays, config: LearnerConfig) -> tuple[Any, Callable[[Any], Arrays]]:
     """The parameters as a few arrays, and the way back. One by one, their tiny kernels are slow to compile and run.
 
-    AdamW gets one vector. Muon gets a vector, then for each shape of matrix a stack [count, inputs, outputs].
+    AdamW gets one vector. Muon gets a vector, then for each shape of matrix a stack [count, inputs, outputs]. A user's
+    optimizer gets them as they are, since it may treat each layer apart.
     """
+    if config.optimizer not in OPTIMIZERS:
+        return params, dict
     if config.optimizer == "adamw":
         return ravel_pytree(params)
     names_by_shape = collections.defaultdict(list)
@@ -70,3 +77,27 @@ def pack(params: Arrays, config: LearnerConfig) -> tuple[Any, Callable[[Any], Ar
         }
 
     return [vector, *stacks], unpack
+
+
+def _users_rule(plugin: Plugin, rate: optax.Schedule, decay: float) -> optax.GradientTransformation:
+    """Any random key in its state is kept as plain numbers, which a checkpoint can hold."""
+    rule = plugin(rate, **plugin.wanted(weight_decay=decay))
+    if not isinstance(rule, optax.GradientTransformation):
+        raise plugin.fault(f"should return an optax.GradientTransformation, not {type(rule).__name__}")
+
+    def at_keys(change: Callable[[jax.Array], jax.Array], params: Any, state: Any) -> Any:
+        def changed(like: Any, leaf: jax.Array) -> jax.Array:
+            return change(leaf) if jnp.issubdtype(like.dtype, jax.dtypes.prng_key) else leaf
+
+        return jax.tree.map(changed, jax.eval_shape(rule.init, params), state)
+
+    def init(params: Any) -> Any:
+        with plugin.blamed():
+            return at_keys(jax.random.key_data, params, rule.init(params))
+
+    def update(grads: Any, state: Any, params: Any = None) -> Any:
+        with plugin.blamed():
+            changes, state = rule.update(grads, at_keys(jax.random.wrap_key_data, params, state), params)
+            return changes, at_keys(jax.random.key_data, params, state)
+
+    return optax.GradientTransformation(init, update)

@@ -48,7 +48,7 @@ class Reinforce(OneDeviceMethod):
             # The cross-entropy with a move weighted by its advantage has REINFORCE's gradient. Boards are not
             # augmented: there the policy might never have chosen the move, and blaming it for that has no bound.
             batch = network_batch(self.game, games.take(rows), advantages[rows])
-            return learning.update(self.network, learner, batch, settings)
+            return learning.update(self.network, learner, batch, settings, key=key)
 
         learner, losses = lax.scan(update, state.learner, jax.random.split(learn_key, settings.updates))
         joins = (jnp.arange(POOL) == done // JOINS_EVERY % POOL) & (done % JOINS_EVERY == 0)
@@ -97,7 +97,7 @@ class Reinforce(OneDeviceMethod):
     def _move(self, key: jax.Array, weights: Weights, states: State) -> tuple[State, jax.Array, jax.Array]:
         opinion = _evaluate(self.game, self.network, weights, key, states)
         actions = jax.random.categorical(key, jnp.where(jax.vmap(self.game.legal)(states), opinion.logits, MASKED))
-        return jax.vmap(self.game.step)(states, actions), actions, self._utility(opinion.value, opinion.score)
+        return jax.vmap(self.game.step)(states, actions), actions, self._utility(opinion.value, opinion.lead)
 
     def _utility(self, result: jax.Array, lead: jax.Array | None) -> jax.Array:
         return utility(self.game.rules, self.config.search.score_share, result, lead)

@@ -61,8 +61,9 @@ class Supervised(OneDeviceMethod):
         data = _split(dataset, with_passes=kind != "patterns")
         needed = sum(array.nbytes for array in jax.tree.leaves(data))
         memory.require(needed, devices.board_mesh(1), "holding these games", "Learn from fewer at a time")
+        targets = {} if games.policy is None else {"policy targets": games.policy, "value targets": games.value}
         checksum = checksum_of(
-            {"moves": games.action, "results": games.endings.result, **(start.params if start else {})}
+            {"moves": games.action, "results": games.endings.result, **targets, **(start.params if start else {})}
         )
         super().__init__(config, source, checksum, weights, data=data)
 
@@ -99,7 +100,7 @@ def _network_loss(
     batch = network_batch(Game(config.rules, config.network.planes), examples)
     batch = jax.vmap(augmented)(batch, _random_symmetries(key, examples))
     if is_training:
-        prediction, batch_stats = network.predict_training(weights, batch.planes)
+        prediction, batch_stats = network.predict_training(weights, batch.planes, key=key)
     else:
         prediction = network.predict(weights, batch.planes)
         batch_stats = weights.batch_stats

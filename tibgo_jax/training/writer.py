@@ -1,27 +1,37 @@
 """What a run writes beside its checkpoints. With several processes, only the leader does."""
 
+import dataclasses
 from typing import Any
 
 import jax
 
 from tibgo_jax.base.hardware import devices
+from tibgo_jax.base.plugins import Signatures
 from tibgo_jax.networks.network import Weights
 from tibgo_jax.runs.clock import Clock
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.runs.metrics import Metrics, MetricsLog
 from tibgo_jax.runs.models import ClassicModel, Model, provenance_of
+from tibgo_jax.runs.weights import signatures_of
 from tibgo_jax.training.method import Method
 
 
 class RunWriter:
     def __init__(
-        self, method: Method, folder: RunFolder, rows: list[Metrics], iteration: int, compile_seconds: float
+        self,
+        method: Method,
+        folder: RunFolder,
+        rows: list[Metrics],
+        iteration: int,
+        compile_seconds: float,
+        code: Signatures,
     ) -> None:
         """Takes the folder back to `iteration`, from which the run goes on. `rows` are the metrics up to there."""
         self._method = method
         self._folder = folder
         self._device = devices.describe(method.mesh)
-        folder.record_start(method.config, iteration, self._device, {"method": method.command, **method.origins})
+        origins = {"method": method.command, **method.origins} | ({"signatures": code} if code else {})
+        folder.record_start(method.config, iteration, self._device, origins)
         folder.go_back_to(iteration)
         self._log = MetricsLog(folder.path, rows, iteration)
         self._curve = method.elo_curve(folder, rows, compile_seconds)
@@ -54,4 +64,5 @@ class RunWriter:
 
     def _model(self, weights: Weights, metrics: Metrics) -> Model | ClassicModel:
         provenance = provenance_of(metrics, self._method.config, self._device) | {"method": self._method.command}
-        return self._method.model(jax.device_get(weights), provenance)
+        model = self._method.model(jax.device_get(weights), provenance)
+        return dataclasses.replace(model, signatures=signatures_of(model)) if isinstance(model, Model) else model

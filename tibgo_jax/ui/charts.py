@@ -24,6 +24,7 @@ _SMOOTHED_POINTS = 60  # a longer curve is a running mean over that share of its
 _STYLE = {
     "svg.fonttype": "none",  # the viewer's fonts then draw the names, in any script
     "svg.hashsalt": "tibgo",
+    "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     "text.parse_math": False,
     "font.size": 10,
     "axes.spines.top": False,
@@ -52,6 +53,12 @@ def drawing(width: float, height: float) -> Iterator[Figure]:
 def to_svg(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()
+
+
+def to_pdf(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
     return buffer.getvalue()
 
 

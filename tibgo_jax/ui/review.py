@@ -31,7 +31,9 @@ def show_review(out: Console, summary: Summary) -> None:
     out.print("The largest mistakes:" if summary["mistakes"] else "No mistake found.")
     for number in summary["mistakes"]:
         row = summary["moves"][number - 1]
-        out.print(f"  Move {number}, {row['colour'].capitalize()} {row['move']}: {_cost(row)}", soft_wrap=True)
+        out.print(f"  Move {number}, {row['colour'].capitalize()} {row['move']}: {cost_text(row)}", soft_wrap=True)
+        for reason in row["reasons"]:
+            out.print(f"    {reason['text']}", soft_wrap=True)
 
 
 def annotated(tree: GameTree, summary: Summary) -> GameTree:
@@ -41,7 +43,9 @@ def annotated(tree: GameTree, summary: Summary) -> GameTree:
     for row in summary["moves"]:
         comments[row["number"]] = f"{_outlook(row)}\nThe best line from the move before: {' '.join(row['best_line'])}"
         if row["number"] in summary["mistakes"]:
-            comments[row["number"]] += f"\nA mistake: {_cost(row)}"
+            comments[row["number"]] += "\n".join(
+                ["", f"A mistake: {cost_text(row)}", *(each["text"] for each in row["reasons"])]
+            )
             lines[row["number"] - 1] = [to_action(vertex, tree.record.rules.size) for vertex in row["best_line"]]
     return tree.annotated(comments, lines)
 
@@ -50,6 +54,6 @@ def _outlook(row: dict[str, Any]) -> str:
     return text.outlook(row["win_rate"], row["lead"])
 
 
-def _cost(row: dict[str, Any]) -> str:
+def cost_text(row: dict[str, Any]) -> str:
     points = "" if row["points_lost"] is None else f" and {row['points_lost']:.1f} points"
     return f"it lost {row['win_rate_lost']:.0%} of the win rate{points}. Better: {row['best_line'][0]}."

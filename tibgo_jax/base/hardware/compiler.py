@@ -32,7 +32,8 @@ def jit(function: Callable[..., Any], platform: str, shards: int = 1, **options:
     """For whole programs only: JAX refuses compiler options on a nested `jit`."""
     if platform != "cpu":
         return jax.jit(function, **options)
-    wanted = _CPU_OPTIONS | ({} if plugins.trunks() else _WIDE_VECTORS) | (_ONE_THREAD if 2 * shards > cores() else {})
+    wanted: dict[str, Any] = _CPU_OPTIONS | ({} if plugins.has_users_code() else _WIDE_VECTORS)
+    wanted |= _ONE_THREAD if 2 * shards > cores() else {}
     known = {name: value for name, value in wanted.items() if _is_known(name, value)}
     return jax.jit(function, compiler_options=known, **options)
 

@@ -1,6 +1,5 @@
 """A searching player that is asked about positions."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import jax
@@ -32,9 +31,9 @@ class Analyst:
         self._random = np.random.default_rng(seed)
         self._for_many = self._for_one = DevicePlayer.load(spec, self._rules, board_mesh(1))
         if spec.model and spec.search.leaves is None and self.simulations >= _MANY_SIMULATIONS:
-            search = spec.search.replace(leaves=_LEAVES)
-            self._for_one = DevicePlayer.load(dataclasses.replace(spec, search=search), self._rules, board_mesh(1))
+            self._for_one = self._for_many.with_search(spec.search.replace(leaves=_LEAVES))
         self._tree: mctx.Tree | None = None
+        self._all_open = self._closed = np.zeros((2, rules.points + 1), np.int32)
 
     @property
     def keeps_tree(self) -> bool:
@@ -46,34 +45,48 @@ class Analyst:
         return self.look_at_all([state], simulations, is_judged=is_judged)[0]
 
     def look_at_all(
-        self, states: Sequence[State], simulations: int | None = None, *, is_judged: bool = False
+        self, states: Sequence[State], simulations: int | None = None, *, is_judged: bool = False, least: int = 1
     ) -> list[Insight]:
-        """As one batch. `is_judged` says that dead stones will be taken off at the end."""
-        boards = check_fits(len(states), self.simulations, self._rules.points)
+        """As one batch, of at `least` so many boards. `is_judged`: dead stones will be taken off at the end."""
+        boards = check_fits(max(len(states), least), self.simulations, self._rules.points)
         searched = [self._for_search(state) for state in states] if is_judged else states
         found = self._search([*searched, *[searched[-1]] * (boards - len(states))], simulations)
         return [self._read(state, found, row, is_judged) for row, state in enumerate(states)]
 
-    def look_further(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
-        """Like `look`, but it goes on from what its earlier calls found of this position."""
+    def look_further(
+        self, state: State, simulations: int | None = None, *, is_judged: bool = False, closed: np.ndarray | None = None
+    ) -> Insight:
+        """Like `look`, but it goes on from what its earlier calls found of this position.
+
+        `closed`, int32[2, P + 1], is the move count until which Black, and White, may not play each action.
+        """
         check_fits(1, self.simulations, self._rules.points)
         searched = jax.device_get(self._for_search(state) if is_judged else state)
-        if self._tree is None:
-            if (shapes := self._for_one.tree_shapes(stack([searched]))) is None:
-                return self.look(state, simulations, is_judged=is_judged)
+        closed = self._all_open if closed is None else closed
+        if self._tree is None and (shapes := self._for_one.tree_shapes(stack([searched]))) is not None:
             one = jax.tree.map(lambda shape: np.zeros(shape.shape[1:], shape.dtype), shapes)
             self._tree = reuse.blank(one, max(_KEPT_NODES, 2 * self.simulations + 1))
+        if self._tree is None:
+            return self._read(state, self._search([searched], simulations, None, closed), 0, is_judged)
+        if not np.array_equal(closed, self._closed):  # its nodes list other moves
+            self._tree = reuse.blank(self._tree, len(self._tree.parents))
+            self._closed = closed
         kept = reuse.subtree(self._tree, self._for_one.with_komi(searched), self.simulations)
-        found = self._search([searched], simulations, jax.tree.map(lambda field: field[None], kept))
+        found = self._search([searched], simulations, jax.tree.map(lambda field: field[None], kept), closed)
         self._tree = jax.tree.map(lambda field: field[0], found.tree)
         return self._read(state, found, 0, is_judged)
 
-    def _search(self, states: Sequence[State], simulations: int | None, kept: mctx.Tree | None = None) -> SearchResult:
+    def _search(
+        self,
+        states: Sequence[State],
+        simulations: int | None,
+        kept: mctx.Tree | None = None,
+        closed: np.ndarray | None = None,
+    ) -> SearchResult:
         player = self._for_one if len(states) == 1 else self._for_many
         key = jax.random.key(int(self._random.integers(2**31)))
-        return player.analyze(
-            key, stack(states), max(1, self.simulations if simulations is None else simulations), kept
-        )
+        budget = max(1, self.simulations if simulations is None else simulations)
+        return player.analyze(key, stack(states), budget, kept, closed)
 
     def _read(self, state: State, found: SearchResult, row: int, is_judged: bool) -> Insight:
         if state.is_over:

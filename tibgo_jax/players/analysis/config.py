@@ -8,7 +8,7 @@ MISTAKES = 5  # that a review lists
 MOST_MOVES = 1500  # of a game that is analysed, or shown in the browser
 REPORT_RUNGS = 6  # saved models of a run that are rated
 REPORT_GAMES = 32  # in each pairing
-_BATCH_STEP = 64  # games of about one length share a compiled program
+_BATCH_STEP = 16  # boards: a CPU's vector
 _MOST_CELLS = 200_000_000  # nodes × points in all trees at once: some gigabytes
 
 

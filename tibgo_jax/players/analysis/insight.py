@@ -1,6 +1,7 @@
 """One search of one position, in plain numbers. Win rates and leads are Black's, and a draw is half a win."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 
@@ -35,6 +36,13 @@ class Insight:
     visits: np.ndarray = dataclasses.field(repr=False)  # int32[P + 1]
     ownership: np.ndarray | None = dataclasses.field(repr=False)  # float32[P]: from +1, surely Black's, to -1
 
+    def with_candidates(self, least: int) -> list[Candidate]:
+        """The candidates, and then the likeliest moves that were not searched, which get the position's own outlook."""
+        searched = {each.action for each in self.candidates}
+        others = [a for a in np.argsort(-self.policy).tolist() if self.policy[a] > 0 and a not in searched]
+        unsearched = (Candidate(a, 0, float(self.policy[a]), self.win_rate, self.lead, [a]) for a in others)
+        return [*self.candidates, *itertools.islice(unsearched, max(0, least - len(searched)))]
+
     def _repr_html_(self) -> str:
         return _card(self)
 
@@ -48,7 +56,7 @@ def read_search(state: State, found: SearchResult) -> Insight:
     mover = int(state.to_play)
     root = found.root
     tree = found.tree
-    unsearched = mover * float(root.value), None if root.score is None else mover * float(root.score)
+    unsearched = mover * float(root.value), None if root.lead is None else mover * float(root.lead)
     visited = {int(action): (mover * float(found.action_values[action]), None) for action in found.visits.nonzero()[0]}
     outlooks = reading.outlooks(tree) if tree else visited
     ranked = np.lexsort((-found.prior, -found.visits, np.arange(len(found.prior)) != found.action))

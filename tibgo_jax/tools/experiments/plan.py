@@ -1,18 +1,22 @@
 """The runs and matches that an experiment comes to, checked before any begins. No JAX."""
 
 import dataclasses
+import functools
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.config import Config, differences
 from tibgo_jax.config_files import find_config, load_config
-from tibgo_jax.players.specs import check_search_options
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.players.specs import SearchSpec, check_plays, check_search_options, parse_player
+from tibgo_jax.runs.models import checksum_of
 from tibgo_jax.tools.experiments.config import Changes, Experiment, Figure, Pairing, Side
 from tibgo_jax.tools.runner import fingerprint
+from tibgo_jax.training.selfplay.launch import impossible_changes
 
 _NOT_LEARNED = ("minutes", "checkpoints.", "match.", "hardware.accelerator", "hardware.devices", "hardware.kernels")
 
@@ -21,13 +25,15 @@ _NOT_LEARNED = ("minutes", "checkpoints.", "match.", "hardware.accelerator", "ha
 class Run:
     config: Config
     source: "Run | None" = None  # whose last weights it starts from
+    edition: int = 0  # of its plug-ins' code, among those that the store has seen
 
     @property
     def name(self) -> str:
         """It follows from what the run learns, so that experiments find the runs that they share."""
         config = self.config
         digest = fingerprint([self.changes_from(Config()), self.source and self.source.name])
-        return f"{config.network.name}-{config.rules.size}x{config.rules.size}-seed{config.seed}-{digest}"
+        edition = f"-code{self.edition + 1}" if self.edition else ""
+        return f"{config.network.name}-{config.rules.size}x{config.rules.size}-seed{config.seed}-{digest}{edition}"
 
     def changes_from(self, other: Config) -> Changes:
         idle = _NOT_LEARNED if self.config.search.score_share else (*_NOT_LEARNED, "selfplay.lead_in_value")
@@ -45,6 +51,23 @@ class Run:
 
 
 @dataclasses.dataclass(frozen=True)
+class Fixed:
+    """A player that is not trained here."""
+
+    player: str
+    name: str  # it follows from the rules and from the weights too, since a path may come to hold others
+
+    @classmethod
+    def of(cls, player: str, rules: Rules) -> "Fixed":
+        check_plays(spec := parse_player(player), rules)
+        weights = []
+        if isinstance(spec, SearchSpec):
+            models = (spec.guide or spec).model_for(rules.size), spec.classic
+            weights = [checksum_of(model.params) for model in models if model]
+        return cls(player, fingerprint([player, rules.model_dump(), weights]))
+
+
+@dataclasses.dataclass(frozen=True)
 class Trial:
     """One match: a pairing at a point of the grid, for one seed."""
 
@@ -52,15 +75,20 @@ class Trial:
     name: str
     equal: str
     seed: int
-    runs: tuple[Run, Run]
+    rules: Rules
+    sides: tuple[Run | Fixed, ...]  # two
     shares: tuple[float, float]
     paper: Figure | None
     games: int
     player: str
 
     @property
+    def runs(self) -> list[Run]:
+        return [side for side in self.sides if isinstance(side, Run)]
+
+    @property
     def key(self) -> str:
-        names = [run.name for run in self.runs]
+        names = [side.name for side in self.sides]
         return fingerprint([names, self.shares, self.equal, self.seed, self.games, self.player])
 
 
@@ -72,17 +100,14 @@ def trials_of(experiment: Experiment, beside: Path) -> list[Trial]:
         dict.fromkeys(experiment.seeds), _points(experiment), experiment.matches
     ):
         label = ", ".join(map(_label, point.values()))
-        sides = (pairing.first, pairing.second)
         try:
-            first, second = (_run(experiment, beside, point, side, seed) for side in sides)
+            rules, sides = _sides(experiment, beside, point, pairing, seed)
         except UserError as error:
             raise UserError(f"the match '{pairing.name}'{f' at {label}' if label else ''}: {error}") from None
-        if first.config.rules != second.config.rules:
-            raise UserError(f"the match '{pairing.name}' is between runs under different rules")
         shares = (pairing.first.share, pairing.second.share)
         paper = _paper(pairing, label)
         trials += [
-            Trial(label, pairing.name, equal, seed, (first, second), shares, paper, experiment.games, experiment.player)
+            Trial(label, pairing.name, equal, seed, rules, sides, shares, paper, experiment.games, experiment.player)
             for equal in dict.fromkeys(experiment.equal)
         ]
     return trials
@@ -96,23 +121,37 @@ def _points(experiment: Experiment) -> Iterator[Changes]:
     return (dict(zip(experiment.grid, values, strict=True)) for values in itertools.product(*experiment.grid.values()))
 
 
-def _run(experiment: Experiment, beside: Path, point: Changes, side: Side, seed: int) -> Run:
-    def config(*layers: Changes) -> Config:
-        changes = [{"seed": seed}, experiment.set, point, *layers, {"minutes": None, "total_minutes": None}]
-        overrides = [f"{key}={json.dumps(value, default=str)}" for layer in changes for key, value in layer.items()]
-        # Sizes that followed a timing would differ between the runs that are to be compared.
-        found = load_config(find_config(experiment.config, beside).absolute(), overrides).filled()
-        if found.seed != seed:
-            raise UserError("a run's seed comes from `seeds`, and cannot be set")
-        if found.iterations is None:
-            raise UserError("runs are compared at equal work, so `iterations` must be set")
-        # Every model is kept, since a match may ask for the one at any number of updates or games.
-        return found.replace(checkpoints=found.checkpoints.replace(every_seconds=0, keep_models=found.iterations + 1))
+def _sides(
+    experiment: Experiment, beside: Path, point: Changes, pairing: Pairing, seed: int
+) -> tuple[Rules, tuple[Run | Fixed, ...]]:
+    config = functools.partial(_config, experiment, beside, seed, point)
+    sides = pairing.first, pairing.second
+    runs = [None if side.player else _run(config, side) for side in sides]
+    rules = {run.config.rules for run in runs if run} or {config().rules}
+    if len(rules) > 1:
+        raise UserError("it is between runs under different rules")
+    (both,) = rules
+    return both, tuple(run or Fixed.of(str(side.player), both) for run, side in zip(runs, sides, strict=True))
 
+
+def _run(config: Callable[..., Config], side: Side) -> Run:
     run = Run(config(side.set), None if side.init_from is None else Run(config(side.set, side.init_from)))
-    if run.source and run.source.config.network != run.config.network:
-        raise UserError("init_from may not change the network")
+    if run.source and (fixed := impossible_changes(run.source.config.network, run.config.network)):
+        raise UserError(f"init_from may not change the network's {fixed[0][0]}, though it may name a smaller width")
     return run
+
+
+def _config(experiment: Experiment, beside: Path, seed: int, *layers: Changes) -> Config:
+    changes = [{"seed": seed}, experiment.set, *layers, {"minutes": None, "total_minutes": None}]
+    overrides = [f"{key}={json.dumps(value, default=str)}" for layer in changes for key, value in layer.items()]
+    # Sizes that followed a timing would differ between the runs that are to be compared.
+    found = load_config(find_config(experiment.config, beside).absolute(), overrides).filled()
+    if found.seed != seed:
+        raise UserError("a run's seed comes from `seeds`, and cannot be set")
+    if found.iterations is None:
+        raise UserError("runs are compared at equal work, so `iterations` must be set")
+    # Every model is kept, since a match may ask for the one at any amount of work.
+    return found.replace(checkpoints=found.checkpoints.replace(every_seconds=0, keep_models=found.iterations + 1))
 
 
 def _label(value: Any) -> str:

@@ -1,12 +1,14 @@
-"""The folder that experiments share: their runs, and what came of each match. No JAX."""
+"""The folder that experiments share: their runs, and what came of each match. No JAX, until code is compared."""
 
 import dataclasses
 import hashlib
 import os
 from pathlib import Path
 
+from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.files import writing
+from tibgo_jax.base.plugins import Signatures
 from tibgo_jax.config import Config
 from tibgo_jax.runs.metrics import Metrics, metrics_so_far
 from tibgo_jax.tools.experiments.plan import Run
@@ -20,6 +22,19 @@ class Store(Runner):
         folder = self.folder(run.name)
         if isinstance(saved := folder.config(), Config) and (unlike := run.changes_from(saved)):
             raise UserError(f"{folder.path} was trained with another {min(unlike)}: choose another --dir")
+
+    def with_edition(self, run: Run) -> Run:
+        """Plug-ins that compute something new make another run, and the old code finds its own again."""
+        run = dataclasses.replace(run, source=run.source and self.with_edition(run.source))
+        known = self._editions(run)
+        now = _signatures(run)
+        same = (edition for edition, each in enumerate(known) if not plugins.changed(each, now))
+        return dataclasses.replace(run, edition=next(same, len(known)))
+
+    def note_edition(self, run: Run) -> None:
+        """Before it is trained."""
+        if (now := _signatures(run)) and run.edition == len(known := self._editions(run)):
+            self.keep(_editions_key(run), {"signatures": [*known, now]})
 
     def metrics(self, run: Run) -> list[Metrics]:
         return metrics_so_far(self.folder(run.name).path)
@@ -48,9 +63,22 @@ class Store(Runner):
     def has_written(self, contents: bytes) -> bool:
         return os.path.isfile(self._written) and _digest(contents) in self._written.read_bytes()
 
+    def _editions(self, run: Run) -> list[Signatures]:
+        return list((self.outcome(_editions_key(run)) or {}).get("signatures", []))
+
     @property
     def _written(self) -> Path:
         return self.path / "written.sha256"
+
+
+def _editions_key(run: Run) -> str:
+    return f"{dataclasses.replace(run, edition=0).name}-editions"
+
+
+def _signatures(run: Run) -> Signatures:
+    from tibgo_jax.training import signatures
+
+    return signatures.of_run(run.config)
 
 
 def _digest(contents: bytes) -> bytes:

@@ -5,31 +5,35 @@ import time
 from collections.abc import Iterator, Sequence
 
 from tibgo_jax.arena.config import MatchOptions
+from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.base.errors import DivergedError
 from tibgo_jax.base.stopping import StopReason
 from tibgo_jax.drawing import text
 from tibgo_jax.players.specs import name_of
-from tibgo_jax.tools.experiments.plan import Run, Trial
+from tibgo_jax.tools.experiments import work
+from tibgo_jax.tools.experiments.plan import Fixed, Run, Trial
 from tibgo_jax.tools.experiments.store import Store
-from tibgo_jax.tools.runner import Outcome
+from tibgo_jax.tools.experiments.work import Work
+from tibgo_jax.tools.runner import Outcome, scores
 
 
-def carry_out(trials: Sequence[Trial], store: Store, minutes: float | None = None) -> Iterator[Trial]:
-    """Yields each trial as it gets its outcome. It ends early when time is up or a run is interrupted."""
-    deadline = time.monotonic() + 60 * (minutes or math.inf)
+def carry_out(trials: Sequence[Trial], store: Store, deadline: float) -> Iterator[Trial]:
+    """Yields each trial as it gets its outcome. It ends early at `deadline`, or when a run is interrupted."""
     for trial in trials:
         if store.outcome(trial.key):
             continue
-        if not all(_train(each, store, deadline) for run in trial.runs for each in run.lineage):
-            return
-        if time.monotonic() >= deadline:
+        if not all(train(run, store, deadline) for run in trial.runs) or time.monotonic() >= deadline:
             return
         store.keep(trial.key, _play(trial, store))
         yield trial
 
 
+def train(run: Run, store: Store, deadline: float) -> bool:
+    """Whether the run is finished, after its source, and the experiment is to go on."""
+    return all(_train(each, store, deadline) for each in run.lineage)
+
+
 def _train(run: Run, store: Store, deadline: float) -> bool:
-    """Whether the run is finished, and the experiment is to go on."""
     if store.is_finished(run):
         return True
     if (seconds := deadline - time.monotonic()) <= 0:
@@ -46,33 +50,25 @@ def _train(run: Run, store: Store, deadline: float) -> bool:
 
 
 def _play(trial: Trial, store: Store) -> Outcome:
-    divergences = [store.divergence(run) for run in trial.runs]
+    divergences = [store.divergence(side) if isinstance(side, Run) else None for side in trial.sides]
     if any(divergences):
         return {"diverged_at": divergences}
     models = _models(trial, store)
-    names = [
-        f"{name_of(store.folder(run.name).path)}@{model['iteration']},{trial.player}".removesuffix(",")
-        for run, model in zip(trial.runs, models, strict=True)
-    ]
-    return {"models": models, **store.match(names[0], names[1], MatchOptions(games=trial.games, seed=trial.seed))}
+    first, second = (
+        side.player if isinstance(side, Fixed) else work.player_at(side, store, model, trial.player)
+        for side, model in zip(trial.sides, models, strict=True)
+    )
+    options = MatchOptions(games=trial.games, seed=trial.seed)
+    if len(trial.runs) == 2:  # another kind of equal work may come to the same two models
+        return {"models": models, **store.match(first, second, options)}
+    return {"models": models, **scores(line_up([first, second], rules=trial.rules), options)}
 
 
-def _models(trial: Trial, store: Store) -> list[dict[str, float]]:
-    """Each side's model nearest to its share of the updates, or the games, that both runs reached."""
-    histories = [
-        [
-            {
-                "iteration": row["iteration"],
-                "updates": row["iteration"] * run.config.learner.updates,
-                "games": row["games"],
-                "minutes": row["seconds"] / 60,
-            }
-            for row in store.metrics(run)[: run.iterations]
-        ]
-        for run in trial.runs
-    ]
-    both = min(rows[-1][trial.equal] for rows in histories)
+def _models(trial: Trial, store: Store) -> list[Work]:
+    """Each side's model nearest to its share of the work that both runs reached. A fixed player's is empty."""
+    histories = [work.history(side, store) if isinstance(side, Run) else [] for side in trial.sides]
+    both = min((rows[-1][trial.equal] for rows in histories if rows), default=0)
     return [
-        min(reversed(rows), key=lambda row: abs(row[trial.equal] - share * both))
+        min(reversed(rows), key=lambda row: abs(row[trial.equal] - share * both), default={})
         for rows, share in zip(histories, trial.shares, strict=True)
     ]

@@ -151,7 +151,7 @@ class Program:
 
         def step(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
             batch = examples.sample(self.game, replay, key, config.batch_size // self.mesh.size, self.config.replay)
-            return learning.update(self.network, learner, batch, config, AXIS)
+            return learning.update(self.network, learner, batch, config, AXIS, key)
 
         learner, losses = lax.scan(step, learner, jax.random.split(key, config.updates))
         return learner, jax.tree.map(jnp.mean, losses)

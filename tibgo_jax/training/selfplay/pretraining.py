@@ -11,11 +11,10 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware import cluster, memory
 from tibgo_jax.base.stopping import ShouldStop
 from tibgo_jax.config import Config
-from tibgo_jax.networks.config import learns_komi
-from tibgo_jax.networks.loading import transferred_weights, with_komi_plane
 from tibgo_jax.networks.network import Weights
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.runs.weights import starting_weights
 from tibgo_jax.training.events import Pretrained
 from tibgo_jax.training.selfplay import sizing
 from tibgo_jax.training.selfplay.iteration import Program
@@ -26,11 +25,8 @@ _EVENTS = 10
 
 
 def initial_weights(launch: Launch, program: Program) -> Weights | None:
-    if (model := launch.initial_model) is None:
-        return None
-    network = program.network
-    weights = transferred_weights(network, model.params, model.batch_stats, model.rules.size, model.network.width)
-    return with_komi_plane(weights) if learns_komi(model.network, network.config) else weights
+    model = launch.initial_model
+    return starting_weights(program.network, model, program.config.seed) if model else None
 
 
 def read_games(folder: RunFolder, program: Program) -> Replay:

@@ -1,4 +1,4 @@
-"""How long to think, from `time_settings` and `time_left`. No JAX."""
+"""How long to think, from the time settings and `time_left`. No JAX."""
 
 import dataclasses
 import math
@@ -9,17 +9,26 @@ _FEWEST_MOVES_LEFT = 15
 
 @dataclasses.dataclass(frozen=True)
 class Clock:
-    """One player's Canadian byo-yomi. The default has no limit."""
+    """One player's main time and byo-yomi. The default has no limit."""
 
     period: float = 0
     period_stones: int = 0
     seconds: float = math.inf  # left in main time, or in the period if `stones`
     stones: int = 0
+    counts_periods: bool = False  # Japanese byo-yomi: each move has a period, and we never use one up
 
     @classmethod
     def start(cls, main: float, period: float, period_stones: int) -> "Clock":
         is_unlimited = period > 0 and period_stones == 0  # GTP's way to say so
         return cls() if is_unlimited or main == period == 0 else cls(period, period_stones, main)
+
+    @property
+    def is_running(self) -> bool:
+        return not math.isinf(self.seconds)
+
+    def told(self, seconds: float, stones: int) -> "Clock":
+        """By `time_left`, which under Japanese byo-yomi gives the periods left in place of the stones."""
+        return dataclasses.replace(self, seconds=seconds, stones=min(stones, 1) if self.counts_periods else stones)
 
     def allowance(self, empty_points: int) -> float:
         if self.stones:

@@ -1,56 +1,64 @@
-"""The GTP commands. docs/formats.md lists them, with what each does under Tibetan rules."""
+"""The GTP commands. docs/gtp.md lists them, with what each does under Tibetan rules."""
 
 import dataclasses
 import functools
-import math
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from tibgo_jax.base.coordinates import BLACK, COLOUR_WORDS, WHITE, to_action, to_vertex, to_vertices
-from tibgo_jax.base.errors import OffBoardError, UserError
+from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex, to_vertices
 from tibgo_jax.base.version import VERSION
-from tibgo_jax.game import referee
-from tibgo_jax.game.rules import Rules
-from tibgo_jax.game.state import State
+from tibgo_jax.game import layouts, referee
+from tibgo_jax.game.rules import Rules, without_start
+from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.specs import RandomSpec, SearchSpec, check_plays
-from tibgo_jax.records import sgf, sgf_text
-from tibgo_jax.records.counting import Count, count
+from tibgo_jax.records import counting, sgf, sgf_text
 from tibgo_jax.records.judge import judge
-from tibgo_jax.records.record import Counting, Move, Record
+from tibgo_jax.records.record import Move
 from tibgo_jax.ui.boards import board_text
+from tibgo_jax.ui.gtp import endings, kata_rules, words
+from tibgo_jax.ui.gtp.analysis import Request
 from tibgo_jax.ui.gtp.clock import Clock
-from tibgo_jax.ui.gtp.protocol import Handler
+from tibgo_jax.ui.gtp.kata_rules import Scoring
+from tibgo_jax.ui.gtp.protocol import Handler, Stream
+from tibgo_jax.ui.gtp.table import Table
 from tibgo_jax.ui.gtp.thinker import Thinker
+from tibgo_jax.ui.gtp.words import SYNTAX, Refusal, refused_as
 
 _COMMANDS = (
     *("protocol_version", "name", "version", "known_command", "list_commands", "quit"),
     *("boardsize", "clear_board", "komi", "play", "genmove", "undo", "loadsgf"),
-    *("showboard", "final_score", "final_status_list", "time_settings", "time_left", "lz-analyze"),
+    *("fixed_handicap", "place_free_handicap", "set_free_handicap"),
+    *("showboard", "final_score", "final_status_list", "time_settings", "time_left"),
+    *("kgs-time_settings", "kgs-genmove_cleanup", "kata-get-rules", "kata-set-rules", "stop"),
+    *("lz-analyze", "lz-genmove_analyze", "kata-analyze", "kata-genmove_analyze"),
 )
+_TIME_SYSTEMS = {"none": 0, "absolute": 1, "byoyomi": 3, "canadian": 3}  # KGS's, with how many numbers each takes
 
 
 class Engine:
     """Each public method is the command of that name, and takes its words."""
 
-    _record: Record
-    _history: list[State]  # the position before each move that `undo` can take back, and the present one
-    _sent: list[Move]  # starting stones that the controller has laid out too
-    _unsent: set[Move]
-
     def __init__(
-        self, spec: RandomSpec | SearchSpec, rules: Rules, seed: int = 0, *, as_it_stands: bool = False
+        self,
+        spec: RandomSpec | SearchSpec,
+        rules: Rules,
+        seed: int = 0,
+        *,
+        as_it_stands: bool = False,
+        may_resign: bool = True,
     ) -> None:
         self._spec = spec
-        self._rules = rules
-        self._usual_counting = None if as_it_stands else Counting()
-        self._thinker = functools.lru_cache(maxsize=2)(lambda rules: Thinker(spec, rules, seed))
-        self._thinker(rules)  # so that weights that do not fit are refused at the start
+        self._table = Table(rules, Scoring.usual(rules, is_judged=not as_it_stands))
+        self._may_resign = may_resign
+        self._thinkers = functools.lru_cache(maxsize=2)(lambda rules: Thinker(spec, rules, seed))
+        _ = self._thinker  # so that weights that do not fit are refused at the start
         self._new_clock = Clock()
         self.handlers: dict[str, Handler] = {name: getattr(self, name.replace("-", "_")) for name in _COMMANDS}
-        self.clear_board()
+        self._begin()
 
     def protocol_version(self) -> str:
         return "2"
@@ -70,150 +78,210 @@ class Engine:
     def quit(self, *ignored: str) -> None:
         pass
 
+    def stop(self) -> None:
+        """Like any command, it has ended an analysis by coming."""
+
     def boardsize(self, size: str) -> None:
-        points_a_side = _whole_number(size)
-        try:
-            rules = self._rules.resized(points_a_side)
-            check_plays(self._spec, rules)
-        except UserError:
-            raise UserError("unacceptable size") from None
-        self._rules = rules
+        with refused_as("unacceptable size"):
+            check_plays(self._spec, rules := self._table.rules.resized(words.whole_number(size)))
+        self._table.rules = rules
         self.clear_board()
 
     def clear_board(self) -> None:
-        self._start_from(Record(self._rules, counting=self._usual_counting))
-        self._unsent = {Move(colour, point) for point, colour in enumerate(self._rules.starting_stones) if colour}
+        self._table.clear()
+        self._begin()
 
     def komi(self, komi: str) -> None:
-        self._rules = self._rules.replace(komi=_number(komi))
+        self._table.rules = self._table.rules.replace(komi=words.number(komi))
 
     def play(self, colour: str, vertex: str) -> None:
-        mover = _colour(colour)
-        try:
-            move = Move(mover, to_action(vertex, self._rules.size))
-        except OffBoardError as error:
-            raise UserError(f"illegal move: {error}") from None
-        except UserError as error:
-            raise UserError(f"syntax error: {error}") from None
-        if move in self._unsent and all(state is self._history[0] for state in self._history):
-            # The controller is laying out a starting stone that is there already. It may `undo` that too.
-            self._history.append(self._history[0])
-            self._sent.append(move)
-            self._unsent.remove(move)
-        else:
-            self._play(move)
-
-    def genmove(self, colour: str) -> str:
-        mover = _colour(colour)
-        began = time.monotonic()
-        state = referee.turn_of(self._history[-1], mover)
-        seconds = self._clocks[mover].allowance(int(np.sum(state.stones == 0)))
-        action = self._thinker(self._rules).choose(state, seconds, is_judged=self._record.counting is not None)
-        self._play(Move(mover, action))
-        self._clocks[mover] = self._clocks[mover].after_move(time.monotonic() - began)
-        return to_vertex(action, self._rules.size)
+        with refused_as("illegal move"):
+            self._table.play(Move(words.colour(colour), words.action(vertex, self._size, off_board="illegal move")))
 
     def undo(self) -> None:
-        if len(self._history) == 1:
-            raise UserError("cannot undo")
-        if self._history.pop() is self._history[0]:
-            self._unsent.add(self._sent.pop())
-        else:
-            self._record = self._record.cut(len(self._record.moves) - 1)
+        with refused_as("cannot undo"):
+            self._table.undo()
+        self._despair.clear()
 
-    def loadsgf(self, *words: str) -> str:
+    def loadsgf(self, *arguments: str) -> str:
         """GTP cannot quote, so the words are one path with spaces, and then perhaps a move number."""
-        has_number = len(words) > 1 and words[-1].isdecimal()
-        path = Path(" ".join(words[:-1] if has_number else words))
-        try:
-            game = sgf_text.Collection.read(path).game(1)
-            record = sgf.parse_game(game, self._rules)
+        has_number = len(arguments) > 1 and arguments[-1].isdecimal()
+        with refused_as("cannot load file"):
+            game = sgf_text.Collection.read(Path(" ".join(arguments[:-1] if has_number else arguments))).game(1)
+            record = sgf.parse_game(game, self._table.rules)
             own = sgf.parse_game(game)
             check_plays(self._spec, record.rules)
             # An engine of ordinary Go counts as the file's rules do.
-            counting = self._usual_counting and (own if own.rules.base == record.rules.base else record).counting
-            record = dataclasses.replace(record, counting=counting)
-            self._start_from(record.cut(max(_whole_number(words[-1]), 1) - 1) if has_number else record)
-            self._rules = self._rules.resized(record.rules.size).replace(komi=record.rules.komi)
-        except UserError as error:
-            raise UserError(f"cannot load file: {error}") from None
-        return "black" if self._history[-1].to_play == BLACK else "white"
+            its_counting = (own if own.rules.base == record.rules.base else record).counting
+            record = dataclasses.replace(record, counting=its_counting if self._table.scoring.is_judged else None)
+            self._table.load(record.cut(max(words.whole_number(arguments[-1]), 1) - 1) if has_number else record)
+        self._begin()
+        return "black" if self._table.state.to_play == BLACK else "white"
+
+    def fixed_handicap(self, count: str) -> str:
+        with refused_as("invalid number of stones"):
+            points = layouts.handicap_stones(self._handicap(count), self._size)
+        return self._place_handicap(points)
+
+    def place_free_handicap(self, count: str) -> str:
+        """On the fixed points, and then wherever there is most room. It may place fewer than are asked for."""
+        stones = self._handicap(count)
+        points = layouts.handicap_stones(min(stones, layouts.most_handicap(self._size)), self._size)
+        board = [point in points for point in range(self._size**2)]
+        return self._place_handicap(points + layouts.spare_points(board, stones - len(points), self._size))
+
+    def set_free_handicap(self, *vertices: str) -> None:
+        points = [words.action(vertex, self._size, off_board="bad vertex list") for vertex in vertices]
+        if len(points) < 2:
+            raise Refusal("bad vertex list", "a handicap is at least two stones")
+        with refused_as("bad vertex list"):
+            self._place_handicap(points)
 
     def showboard(self) -> str:
-        return "\n" + board_text(self._history[-1])
+        return "\n" + board_text(self._table.state)
 
     def final_score(self) -> str:
-        return referee.result_text(self._count().lead)
+        return referee.result_text(counting.count(self._table.record).lead)
 
     def final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
-            raise UserError("syntax error: the status is alive, dead or seki")
-        state = self._history[-1]
-        dead = self._count().dead
-        seki = judge(self._rules, state).seki & ~dead if self._record.counting else np.zeros_like(dead)
+            raise Refusal(SYNTAX, "the status is alive, dead or seki")
+        state = self._table.state
+        dead = counting.count(self._table.record).dead
+        seki = judge(self._table.rules, state).seki & ~dead if self._is_judged else np.zeros_like(dead)
         by_status = {"dead": dead, "seki": seki, "alive": (np.asarray(state.stones) != 0) & ~dead & ~seki}
         stones = np.flatnonzero(by_status[status.lower()])
         names = np.asarray(state.chains)
         chains = [stones[names[stones] == name] for name in dict.fromkeys(names[stones])]
-        return "\n".join(" ".join(to_vertices(chain, self._rules.size)) for chain in chains)
+        return "\n".join(" ".join(to_vertices(chain, self._size)) for chain in chains)
 
     def time_settings(self, main: str, period: str, stones: str) -> None:
-        self._new_clock = Clock.start(max(_number(main), 0), max(_number(period), 0), _whole_number(stones))
-        self._clocks = dict.fromkeys((BLACK, WHITE), self._new_clock)
-        if self._new_clock != Clock():
-            _ = self._thinker(self._rules).seconds_a_simulation
+        self._set_clock(Clock.start(words.seconds(main), words.seconds(period), words.whole_number(stones)))
+
+    def kgs_time_settings(self, system: str, *numbers: str) -> None:
+        if _TIME_SYSTEMS.get(system := system.lower()) != len(numbers):
+            raise Refusal(
+                SYNTAX, "it takes none, absolute MAIN, byoyomi MAIN PERIOD PERIODS or canadian MAIN PERIOD STONES"
+            )
+        main, period, count = (*numbers, "0", "0", "0")[:3]
+        stones = min(words.whole_number(count), 1) if system == "byoyomi" else words.whole_number(count)
+        clock = Clock.start(words.seconds(main), words.seconds(period) if stones else 0, stones)
+        self._set_clock(dataclasses.replace(clock, counts_periods=system == "byoyomi"))
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
-        player = _colour(colour)
-        left = max(_number(seconds), 0)
-        self._clocks[player] = dataclasses.replace(self._clocks[player], seconds=left, stones=_whole_number(stones))
+        player = words.colour(colour)
+        self._clocks[player] = self._clocks[player].told(words.seconds(seconds), words.whole_number(stones))
+        self._prepare()
 
-    def lz_analyze(self, *words: str) -> Iterator[str]:
-        rest = [word for word in words if word != "interval"]
-        colour = int(self._history[-1].to_play)
-        if rest and rest[0].lower() in COLOUR_WORDS:
-            colour = _colour(rest.pop(0))
-        if len(rest) > 1:
-            raise UserError("syntax error: lz-analyze takes a colour and an interval")
-        centiseconds = _whole_number(rest[0]) if rest else 100
-        state = referee.turn_of(self._history[-1], colour)
-        is_judged = self._record.counting is not None
-        return self._thinker(self._rules).analyze(state, centiseconds / 100, is_judged=is_judged)
+    def kata_get_rules(self) -> str:
+        return json.dumps(kata_rules.described(self._table.rules, self._table.scoring), separators=(",", ":"))
 
-    def _count(self) -> Count:
-        return count(dataclasses.replace(self._record, rules=self._record.rules.replace(komi=self._rules.komi)))
+    def kata_set_rules(self, *text: str) -> None:
+        self._table.change_rules(*kata_rules.parsed(" ".join(text), self._table.rules, self._table.scoring))
+        self._prepare()
 
-    def _start_from(self, record: Record) -> None:
-        self._history = list(record.states())
-        self._record = record
-        self._sent = []
-        self._unsent = set()
-        self._clocks = dict.fromkeys((BLACK, WHITE), self._new_clock)
+    def genmove(self, colour: str) -> str:
+        *_, answer = self._move(words.colour(colour))
+        return str(answer)
 
-    def _play(self, move: Move) -> None:
-        try:
-            self._history.append(referee.play(self._rules, self._history[-1], move.colour, move.action))
-        except referee.IllegalMoveError as error:
-            raise UserError(f"illegal move: {error}") from None
-        self._record = self._record.with_events((*self._record.events, move))
+    def kgs_genmove_cleanup(self, colour: str) -> str:
+        *_, answer = self._move(words.colour(colour), cleans_up=True)
+        return str(answer)
+
+    def lz_analyze(self, *arguments: str) -> Stream:
+        return self._analysis(self._request(arguments, is_kata=False))
+
+    def kata_analyze(self, *arguments: str) -> Stream:
+        return self._analysis(self._request(arguments, is_kata=True))
+
+    def lz_genmove_analyze(self, *arguments: str) -> Stream:
+        return self._analyzed_move(self._request(arguments, is_kata=False))
+
+    def kata_genmove_analyze(self, *arguments: str) -> Stream:
+        return self._analyzed_move(self._request(arguments, is_kata=True))
+
+    @property
+    def _size(self) -> int:
+        return self._table.rules.size
+
+    @property
+    def _is_judged(self) -> bool:
+        return self._table.record.counting is not None
+
+    @property
+    def _thinker(self) -> Thinker:
+        return self._thinkers(without_start(counting.rules_by_area(self._table.record)))
+
+    def _begin(self) -> None:
+        self._despair = endings.Despair()
+        self._set_clock(self._new_clock)
+
+    def _set_clock(self, clock: Clock) -> None:
+        self._new_clock = clock
+        self._clocks = dict.fromkeys((BLACK, WHITE), clock)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """With a clock, compiling must not wait for a move."""
+        if any(clock.is_running for clock in self._clocks.values()):
+            _ = self._thinker.seconds_a_simulation
+
+    def _handicap(self, count: str) -> int:
+        if not 2 <= (stones := words.whole_number(count)) < self._size**2:
+            raise Refusal("invalid number of stones", f"a handicap is 2 to {self._size**2 - 1} stones")
+        return stones
+
+    def _place_handicap(self, points: Sequence[int]) -> str:
+        if not self._table.is_empty:
+            raise Refusal("board not empty", "a handicap comes first, after clear_board")
+        self._table.place_handicap(points)
+        return " ".join(to_vertices(points, self._size))
+
+    def _request(self, arguments: Sequence[str], *, is_kata: bool) -> Request:
+        return Request.parse(arguments, self._table.state, is_kata=is_kata)
+
+    def _analysis(self, request: Request) -> Stream:
+        self._thinker.check_can_analyze(request.closed)
+        state = referee.turn_of(self._table.state, request.colour)
+        insights = self._thinker.ponder(state, is_judged=self._is_judged, closed=request.closed)
+        return Stream(_lines(request, insights), is_endless=True)
+
+    def _analyzed_move(self, request: Request) -> Stream:
+        if request.closed is not None:
+            self._thinker.check_can_analyze(request.closed)
+        return Stream(_lines(request, self._move(request.colour, request.closed)), is_endless=False)
+
+    def _move(
+        self, colour: int, closed: np.ndarray | None = None, *, cleans_up: bool = False
+    ) -> Iterator[Insight | str]:
+        """Each stretch of the search, and then the answer, which has been played."""
+        began = time.monotonic()
+        thinker = self._thinker
+        state = referee.turn_of(self._table.state, colour)
+        closed = endings.closed_in_cleanup(self._table.rules, state) if cleans_up else closed
+        seconds = self._clocks[colour].allowance(int(np.sum(state.stones == 0))) - (time.monotonic() - began)
+        insight = None
+        for insight in thinker.think(state, seconds, is_judged=self._is_judged and not cleans_up, closed=closed):
+            yield insight
+        if insight and self._may_resign and not cleans_up and thinker.simulations and self._despair.grows(insight):
+            yield "resign"
+            return
+        action = insight.candidates[0].action if insight else thinker.at_random(state)
+        self._table.play(Move(colour, action), is_own=True)
+        self._clocks[colour] = self._clocks[colour].after_move(time.monotonic() - began)
+        yield to_vertex(action, self._size)
 
 
-def _colour(word: str) -> int:
-    if word.lower() not in COLOUR_WORDS:
-        raise UserError(f"syntax error: {word!r} is not a colour")
-    return COLOUR_WORDS[word.lower()]
-
-
-def _number(word: str) -> float:
-    try:
-        if math.isfinite(number := float(word)) and abs(number) < 2**31:
-            return number
-    except ValueError:
-        pass
-    raise UserError(f"syntax error: {word!r} is not a number in range")
-
-
-def _whole_number(word: str) -> int:
-    if not word.isdecimal():
-        raise UserError(f"syntax error: {word!r} is not a whole number")
-    return int(_number(word))
+def _lines(request: Request, steps: Iterable[Insight | str]) -> Iterator[str]:
+    """A line in each interval, and between them empty ones. A move comes after the search's last word."""
+    due = 0.0
+    unsaid = None
+    for step in steps:
+        if isinstance(step, str):
+            yield from ([request.line(unsaid)] if unsaid else []) + [f"play {step}"]
+        elif time.monotonic() >= due:
+            due, unsaid = time.monotonic() + request.seconds, None
+            yield request.line(step)
+        else:
+            unsaid = step
+            yield ""

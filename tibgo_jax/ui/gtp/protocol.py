@@ -4,14 +4,25 @@ import dataclasses
 import inspect
 import queue
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TextIO
 
 from tibgo_jax.base.errors import UserError
+from tibgo_jax.drawing.text import printable
+from tibgo_jax.ui.gtp.words import SYNTAX, Refusal
 
-# Takes the command's words. An iterator is a stream of lines, cut off by the next command.
-Handler = Callable[..., str | Iterator[str] | None]
+
+@dataclasses.dataclass(frozen=True)
+class Stream:
+    """A response that is written as it comes. An empty line is a chance to stop, and is not written."""
+
+    lines: Iterator[str]
+    is_endless: bool  # then any input cuts it off
+
+
+Handler = Callable[..., str | Stream | None]  # takes the command's words
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,26 +68,35 @@ def serve(handlers: Mapping[str, Handler], lines: Iterable[str], out: TextIO) ->
         try:
             answer = _call(handlers, command)
         except UserError as error:
-            write(f"?{command.id} {' '.join(str(error).split())}\n\n")
+            write(f"?{command.id} {_explained(error)}\n\n")
             continue
-        if answer is None or isinstance(answer, str):
+        if not isinstance(answer, Stream):
             write(f"={command.id} {answer or ''}\n\n")
             continue
-        write(f"={command.id}\n")
         has_input.clear()
-        for line in answer:
+        write(f"={command.id}\n")
+        for line in answer.lines:
             if line:
                 write(f"{line}\n")
-            if has_input.is_set() or not commands.empty():
+            if answer.is_endless and (has_input.is_set() or not commands.empty()):
                 break
         write("\n")
 
 
-def _call(handlers: Mapping[str, Handler], command: Command) -> str | Iterator[str] | None:
+def _explained(error: UserError) -> str:
+    """The reply. Whatever it leaves out goes to standard error."""
+    reason = printable(" ".join(str(error).split()))
+    if not isinstance(error, Refusal):
+        return reason
+    print(reason, file=sys.stderr, flush=True)
+    return error.reply
+
+
+def _call(handlers: Mapping[str, Handler], command: Command) -> str | Stream | None:
     if command.name not in handlers:
         raise UserError("unknown command")
     try:
         inspect.signature(handlers[command.name]).bind(*command.arguments)
     except TypeError:
-        raise UserError("syntax error: wrong number of arguments") from None
+        raise Refusal(SYNTAX, f"wrong number of arguments for {command.name}") from None
     return handlers[command.name](*command.arguments)

@@ -69,8 +69,8 @@ def make_app(service: Service) -> Starlette:
     async def upload(request: Request) -> Response:
         return _json(await run_in_threadpool(service.open, await _body(request), request.path_params["game"]))
 
-    changes = service.play, service.undo, service.resign, service.mark, service.resume
-    handlers = service.about, service.new, service.view, service.think, *changes
+    changes = service.play, service.undo, service.resign, service.mark, service.resume, service.switch
+    handlers = service.about, service.primer, service.new, service.view, service.think, service.review, *changes
     return Starlette(
         routes=[
             *map(route, handlers),

@@ -6,29 +6,35 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from tibgo_jax.base.coordinates import COLOUR_NAMES, MAX_SIZE, MIN_SIZE, to_colour, to_vertex, to_vertices
+from tibgo_jax.base.coordinates import COLOUR_NAMES, MAX_SIZE, MIN_SIZE, to_colour, to_vertex
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.settings import Settings
-from tibgo_jax.drawing import svg, text
-from tibgo_jax.game import referee
+from tibgo_jax.drawing import markup, svg, text
+from tibgo_jax.game import layouts, referee
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.analysis.analyst import caution
 from tibgo_jax.players.analysis.config import MOST_MOVES
 from tibgo_jax.players.analysis.insight import read_count
 from tibgo_jax.players.specs import check_plays
 from tibgo_jax.records import counting, sgf_text
-from tibgo_jax.records.game_tree import GameTree, OpenedGameTree
+from tibgo_jax.records.game_tree import Branch, GameTree, OpenedGameTree
+from tibgo_jax.records.record import checked_position
 from tibgo_jax.ui import boards
+from tibgo_jax.ui.play import primer
 from tibgo_jax.ui.play.analysts import Analysts
 from tibgo_jax.ui.play.opponent import Opponent, choose
+from tibgo_jax.ui.play.reviews import Reviews, outlook
 
 _MOST_NODES = 2 * MOST_MOVES  # of one line, with those that hold set-ups or comments
+_MOST_HANDICAP = 9
 Answer = dict[str, Any]
 
 
 class NewGame(Settings):
     size: int
     colour: Literal["black", "white"]  # the person's
+    handicap: int = Field(default=0, ge=0, le=_MOST_HANDICAP)  # the person's extra stones
+    komi: float | None = None
 
 
 class Line(Settings):
@@ -48,6 +54,10 @@ class Play(Position):
     action: int
 
 
+class Switch(Position):
+    branch: int = Field(ge=0)  # among those of the position
+
+
 class Turn(Position):
     colour: Literal["black", "white"]
 
@@ -63,6 +73,7 @@ class Service:
         self._colour = colour or rules.first_player
         self._random = np.random.default_rng(seed)
         self.analysts = Analysts(opponent.spec, int(self._random.integers(2**31)))
+        self._reviews = Reviews(opponent.spec, int(self._random.integers(2**31)))
         self._caution = functools.lru_cache(maxsize=16)(functools.partial(caution, opponent.spec))
 
     def about(self, body: Any) -> Answer:
@@ -71,14 +82,27 @@ class Service:
         return {
             "size": self._rules.size,
             "colour": self._colour,
+            "komi": self._rules.komi,
+            "most_handicap": _MOST_HANDICAP,
+            "is_tibetan": self._rules.base == "tibetan",
             "sizes": [size for size in range(MIN_SIZE, MAX_SIZE + 1) if self._is_offered(size)],
             "strengths": [{"simulations": count, "name": name} for count, name in strengths.items()],
             "simulations": self._opponent.spec.search.simulations,
         }
 
+    def primer(self, body: Any) -> Answer:
+        return {"lessons": list(primer.lessons(self._rules))}
+
     def new(self, body: Any) -> Answer:
         request = NewGame.parse(body)
-        return self._view(self._opponent.new_game(self._resized(request.size), to_colour(request.colour)))
+        rules = self._resized(request.size)
+        person = to_colour(request.colour)
+        if request.komi is not None and request.komi != rules.komi:
+            if abs(request.komi) >= rules.points:
+                raise UserError(f"a komi of {request.komi:g} is as much as the whole board")
+            rules = rules.replace(komi=request.komi)
+        rules = rules.with_stones(person, layouts.spare_points(rules.starting_stones, request.handicap, rules.size))
+        return self._view(self._opponent.new_game(rules, person))
 
     def open(self, upload: bytes, number: int) -> Answer:
         """With the rest of the file's text, which the page saves round the game."""
@@ -99,6 +123,18 @@ class Service:
     def play(self, body: Any) -> Answer:
         request = Play.parse(body)
         return self._view(_tree(request.sgf, request.line).played(request.at, request.action), request.at + 1)
+
+    def switch(self, body: Any) -> Answer:
+        request = Switch.parse(body)
+        tree = _tree(request.sgf, request.line)
+        if request.branch >= len(branches := tree.branches(checked_position(request.at, tree.moves))):
+            raise UserError(f"that position has {len(branches)} variations")
+        branch = branches[request.branch]
+        return self._view(tree.along_branch(branch), request.at + (branch.move is not None))
+
+    def review(self, body: Any) -> Answer:
+        request = Position.parse(body)
+        return self._reviews.advance(_tree(request.sgf, request.line).record)
 
     def undo(self, body: Any) -> Answer:
         request = Position.parse(body)
@@ -136,14 +172,8 @@ class Service:
         }
         if insight.ownership is not None:
             overlays["ownership"] = svg.ownership_overlay(insight.ownership, state)
-        answer: Answer = {"win_rate": insight.win_rate, "lead": insight.lead, "overlays": overlays}
-        for best in insight.candidates[:1]:
-            overlays["hint"] = svg.hint_overlay(best.action, size)
-            answer |= {
-                "line": to_vertices(best.line, size),
-                "action": choose(insight, request.simulations, self._random),
-            }
-        return answer | {"outlook": text.outlook(insight.win_rate, insight.lead), "simulations": request.simulations}
+        reply = {"action": choose(insight, request.simulations, self._random)} if insight.candidates else {}
+        return outlook(insight) | reply | {"overlays": overlays}
 
     def _view(self, tree: GameTree, at: int | None = None) -> Answer:
         """What the page shows of a position, by default the last."""
@@ -153,6 +183,9 @@ class Service:
         count = tree.count if at == tree.moves else None
         result = referee.result_text(count.lead) if count else record.result
         overlay = svg.count_overlay(count.owners, count.dead, state) if count else ""
+        branches = tree.branches(at)
+        others = [(each.move.colour, each.move.action) for each in branches if each.move]
+        overlay += markup.variations_overlay(others, record.rules.size) + markup.marks_overlay(tree.marks(at), state)
         return {
             "sgf": tree.text,
             "line": tree.line if isinstance(tree, OpenedGameTree) else None,
@@ -170,6 +203,9 @@ class Service:
             "board": svg.board_svg(state, overlay),
             "to_play": COLOUR_NAMES[int(state.to_play)].lower(),
             "comment": tree.comment(at),
+            "branches": [_branch(each, record.rules.size) for each in branches],
+            "game": str(hash(record)),  # it changes whenever a review would
+            "is_over": tree.is_over,
             "ending": text.result_words(result) if tree.is_over and at == tree.moves else None,
             "recorded_result": record.result if record.result != result else "",
             "score": count and boards.score_rows(count),
@@ -187,6 +223,12 @@ class Service:
             return size == self._rules.size or (size % 2 == 1 and size >= 7 and bool(self._resized(size)))
         except UserError:
             return False
+
+
+def _branch(branch: Branch, size: int) -> Answer:
+    move = branch.move
+    name = f"{COLOUR_NAMES[move.colour]} {to_vertex(move.action, size)}" if move else "No move"
+    return {"name": name, "action": move and move.action, "is_followed": branch.is_followed}
 
 
 @functools.lru_cache(maxsize=8)

@@ -7,33 +7,38 @@ const FINGER = 30; // pixels: on a board with smaller cells, one tap chooses a p
 export class Board {
   #element;
   #announcer;
+  #tapAgain;
   #onPlay;
   #shown = "";
   #size = 0;
   #mover = null; // the colour that the person may play now
   #cursor = null;
+  #clicked = null;
   #isTouch = false;
 
-  constructor(element, announcer, onPlay) {
-    [this.#element, this.#announcer, this.#onPlay] = [element, announcer, onPlay];
+  constructor(element, announcer, tapAgain, onPlay) {
+    [this.#element, this.#announcer, this.#tapAgain, this.#onPlay] = [element, announcer, tapAgain, onPlay];
     element.addEventListener("pointerdown", (event) => (this.#isTouch = event.pointerType === "touch"));
     element.addEventListener("pointermove", (event) => event.pointerType === "mouse" && this.#point(this.#under(event)));
     element.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.#point(null));
-    element.addEventListener("click", (event) => this.#click(this.#under(event)));
+    element.addEventListener("click", (event) => this.#click(this.#under(event), event.detail > 1));
     element.addEventListener("keydown", (event) => this.#press(event));
     element.addEventListener("blur", () => this.#point(null));
   }
 
-  // The picture and the overlay are the server's own drawing, and hold no text from a file.
-  show(picture, overlay, size, mover) {
-    if (size !== this.#size) this.#cursor = null;
+  // The picture and the overlay are the server's own drawing, in which a file's labels are escaped.
+  // `intended` is a move of the person's that the picture lacks so far.
+  show(picture, overlay, size, mover, intended) {
+    if (size !== this.#size) this.#point(null);
     [this.#size, this.#mover] = [size, mover];
     if (picture + overlay !== this.#shown) {
       this.#shown = picture + overlay;
       this.#element.innerHTML = picture;
-      this.#svg.insertAdjacentHTML("beforeend", `${overlay}<circle id="cursor" r="44"/>`);
+      this.#svg.insertAdjacentHTML("beforeend", `${overlay}<circle id="intended" r="47"/><circle id="cursor" r="44"/>`);
     }
-    this.#point(this.#cursor);
+    const isFree = intended !== null && intended < size ** 2 && this.#content(intended) === "empty";
+    this.#place("#intended", isFree ? intended : null);
+    this.#place("#cursor", this.#cursor);
   }
 
   get #svg() {
@@ -47,20 +52,40 @@ export class Board {
     return Math.min(row, column) >= 0 && Math.max(row, column) < this.#size ? row * this.#size + column : null;
   }
 
-  #point(point) {
-    this.#cursor = point;
-    const cursor = this.#svg?.querySelector("#cursor");
-    if (!cursor) return;
-    cursor.setAttribute("visibility", point === null || !this.#mover ? "hidden" : "visible");
-    cursor.setAttribute("class", this.#mover ?? "");
-    cursor.setAttribute("cx", (point % this.#size) * this.#svg.dataset.cell);
-    cursor.setAttribute("cy", Math.floor(point / this.#size) * this.#svg.dataset.cell);
+  #vertex(point) {
+    return `${COLUMNS[point % this.#size]}${this.#size - Math.floor(point / this.#size)}`;
   }
 
-  #click(point) {
+  #content(point) {
+    return this.#svg.querySelector(`[data-vertex="${this.#vertex(point)}"]`)?.getAttribute("class") ?? "empty";
+  }
+
+  #point(point) {
+    this.#cursor = point;
+    this.#tapAgain.hidden = true;
+    this.#place("#cursor", point);
+  }
+
+  #place(selector, point) {
+    const stone = this.#svg?.querySelector(selector);
+    if (!stone) return;
+    stone.setAttribute("visibility", point === null || !this.#mover ? "hidden" : "visible");
+    stone.setAttribute("class", this.#mover ?? "");
+    stone.setAttribute("cx", (point % this.#size) * this.#svg.dataset.cell);
+    stone.setAttribute("cy", Math.floor(point / this.#size) * this.#svg.dataset.cell);
+  }
+
+  #click(point, isRepeat) {
     if (point === null) return;
     const isFine = !this.#isTouch || this.#svg.getScreenCTM().a * this.#svg.dataset.cell >= FINGER;
-    if (!isFine && point !== this.#cursor) return this.#point(point);
+    if (!isFine && point !== this.#cursor) {
+      this.#point(point);
+      this.#tapAgain.textContent = `Tap ${this.#vertex(point)} again to confirm`;
+      this.#tapAgain.hidden = false;
+      return;
+    }
+    if (isFine && isRepeat && point === this.#clicked) return; // the second half of a double click
+    this.#clicked = point;
     this.#point(null);
     this.#onPlay(point);
   }
@@ -78,8 +103,6 @@ export class Board {
         ? [middle, middle]
         : [Math.floor(this.#cursor / size), this.#cursor % size].map((line, i) => within(line + ARROWS[event.key][i]));
     this.#point(row * size + column);
-    const vertex = `${COLUMNS[column]}${size - row}`;
-    const there = this.#svg.querySelector(`[data-vertex="${vertex}"]`)?.getAttribute("class") ?? "empty";
-    this.#announcer.textContent = `${vertex}, ${there}`;
+    this.#announcer.textContent = `${this.#vertex(this.#cursor)}, ${this.#content(this.#cursor)}`;
   }
 }

@@ -2,13 +2,11 @@
 
 import { RETRY_MILLISECONDS, ask, insist } from "./server.js";
 
-const GLANCE = 16; // simulations for a point of the graph: few, so that a reply never waits for one
-
 export class Game {
   view = null; // the server's account of the position shown, with the whole game as SGF
-  insights = new Map(); // by the number of moves played
-  strength = 0;
+  insights = new Map(); // by the number of moves played; all from the player's whole search, so that they compare
   wantsDetail = false; // a hint or an overlay is on show
+  intended = null; // the person's move, until the server has taken it
   refusal = ""; // of the person's last action
   fault = ""; // of the last search
   compilingSince = null;
@@ -16,12 +14,14 @@ export class Game {
 
   #kept;
   #mostSimulations;
+  #strength;
   #onChange;
   #queue = Promise.resolve();
   #isThinking = false;
 
-  constructor(kept, mostSimulations, onChange) {
-    [this.#kept, this.#mostSimulations, this.#onChange] = [kept, mostSimulations, onChange];
+  // `strength` gives the simulations of a reply.
+  constructor(kept, mostSimulations, strength, onChange) {
+    [this.#kept, this.#mostSimulations, this.#strength, this.#onChange] = [kept, mostSimulations, strength, onChange];
   }
 
   get person() {
@@ -32,8 +32,15 @@ export class Game {
     return this.view.at === this.view.moves.length;
   }
 
+  get isStudying() {
+    return this.person === null || (this.view.is_over && (!this.view.line || this.view.line.own_from !== null));
+  }
+
+  // The person's move may be the one that the game already had there, so a reply can be due before its end.
   get awaitsReply() {
-    return this.person !== null && this.isAtEnd && !this.view.ending && this.view.to_play !== this.person;
+    const { at, line, ending, to_play: mover } = this.view;
+    const isDue = this.#kept.replyAt === at || (this.isAtEnd && line?.own_from !== null);
+    return this.person !== null && isDue && !ending && mover !== this.person;
   }
 
   get mayPlay() {
@@ -44,47 +51,69 @@ export class Game {
   get undoTarget() {
     const { moves, ending, score, line, recorded_moves: recorded } = this.view;
     if (!this.isAtEnd) return -1;
-    if (line) return line.own_from === null ? -1 : Math.max(recorded, moves.length - 1);
-    if (ending && !score) return moves.length; // only the resignation
-    return moves.findLastIndex((move) => move.colour === this.person);
+    const own = moves.findLastIndex((move) => move.colour === (this.person ?? move.colour));
+    if (line) return line.own_from === null ? -1 : Math.max(recorded, own);
+    return ending && !score ? moves.length : own; // the first takes back only a resignation
   }
 
   // Takes up the game that this tab had before it was reloaded. Whatever happens, that stays kept.
   restore() {
+    const { replyAt } = this.#kept;
     const report = (fault) => ((this.fault = fault), this.#onChange());
-    return this.#act(async () => this.#show(await insist("view", this.#kept.position, report)));
+    return this.#act(async () => this.#show(await insist("view", this.#kept.position, report), { replyAt }));
   }
 
-  start(size, colour) {
-    return this.#act(async () => this.#begin(await ask("new", { size, colour }), { person: colour, file: null }));
+  start(choices) {
+    return this.#act(async () => this.#begin(await ask("new", choices), { person: choices.colour, file: null }));
   }
 
-  // Resolves to how many games the file holds, if that is known. `mayLeave` is asked once the game is found sound.
+  // `mayLeave` is asked once the game is found sound. If it is not, resolves to how many games the file holds.
   async open(blob, name, number, mayLeave) {
     let games;
     await this.#act(async () => {
       try {
         const { around, ...view } = await ask(`open/${number}`, blob ?? this.#kept.blob);
         if (blob && !mayLeave()) return;
-        games = view.games;
         const othersChanged = !blob && this.#kept.isUnsaved;
-        this.#begin(view, { person: null, file: { name, number, games, around }, othersChanged });
+        this.#begin(view, { person: null, file: { name, number, games: view.games, around }, othersChanged });
       } catch (error) {
         games = error.games;
-        throw error;
+        throw new Error(`cannot open ${name}: ${error.message}`);
       }
     });
     return games;
   }
 
-  // Once the game is counted, a point names a chain to mark dead or alive.
+  // Once the game is counted, a point names a chain to mark dead or alive. In study, it may name a variation.
   play(action) {
     const seen = this.view;
+    const branch = this.person === null ? seen.branches.findIndex((each) => each.action === action) : -1;
+    if (branch >= 0) return this.switchTo(branch);
+    if (this.awaitsReply) return; // the status says that the opponent is thinking
+    if (this.mayPlay) this.intended = action;
     return this.#act(async () => {
-      if (seen !== this.view) return; // a double click: the position that it meant is gone
-      if (this.view.may_mark) return this.#change("mark", this.view.at, { action });
-      if (!this.mayPlay) throw new Error(this.view.ending ? "the game is over" : "it is not your turn");
-      await this.#change("play", this.view.at, { action });
+      try {
+        if (seen !== this.view) return; // the position that it meant is gone
+        if (seen.may_mark) return await this.#change("mark", seen.at, { action });
+        if (!this.mayPlay) throw new Error(seen.ending ? "the game is over" : "it is not your turn");
+        await this.#change("play", seen.at, { action }, { replyAt: seen.at + 1 });
+      } finally {
+        this.intended = null;
+      }
+    });
+  }
+
+  switchTo(branch) {
+    const seen = this.view;
+    return this.#act(async () => seen === this.view && this.#change("switch", seen.at, { branch }));
+  }
+
+  // In an opened record: the person takes the side that is to move, against the player; or goes back to study.
+  takeOver() {
+    return this.#act(async () => {
+      const { at, ending, to_play: colour } = this.view;
+      if (ending && this.person === null) await this.#change("resume", at, { colour });
+      this.#kept.update({ person: this.person === null ? colour : null, replyAt: null });
     });
   }
 
@@ -126,12 +155,11 @@ export class Game {
   #nextQuestion() {
     if (!this.view || this.pending) return null;
     const { at, moves } = this.view;
-    if (this.awaitsReply) return { at, simulations: this.strength, isReply: true };
-    const glance = Math.min(GLANCE, this.#mostSimulations);
-    const wanted = this.wantsDetail ? this.#mostSimulations : glance;
-    if (!(this.insights.get(at)?.simulations >= (this.wantsDetail ? wanted : 0))) return { at, simulations: wanted };
-    const missing = [...Array(moves.length + 1).keys()].find((each) => !this.insights.has(each));
-    return missing === undefined ? null : { at: missing, simulations: glance };
+    if (this.awaitsReply) return { at, simulations: this.#strength(), isReply: true };
+    const whole = this.isStudying ? [] : Array(moves.length + 1).keys(); // a review draws its own graph
+    const wanted = this.isStudying && !this.wantsDetail ? [] : [at, ...whole];
+    const missing = wanted.find((each) => !this.insights.has(each));
+    return missing === undefined ? null : { at: missing, simulations: this.#mostSimulations };
   }
 
   async #answer({ at, simulations, isReply }) {
@@ -139,11 +167,12 @@ export class Game {
     const insight = await ask("think", { sgf: seen.sgf, line: seen.line, at, simulations });
     this.fault = "";
     this.compilingSince = insight.compiling ? (this.compilingSince ?? Date.now()) : null;
-    if (!insight.compiling) insights.set(at, insight); // a map that has been replaced meanwhile is no longer read
+    // A map that has been replaced meanwhile is no longer read.
+    if (!insight.compiling && simulations === this.#mostSimulations) insights.set(at, insight);
     this.#onChange();
     if (isReply && !insight.compiling) {
       const reply = async () => {
-        if (seen !== this.view) return;
+        if (seen !== this.view || !this.awaitsReply) return;
         const wasSaved = !this.#kept.isUnsaved; // the opponent's move alone is nothing to lose
         await this.#change("play", at, { action: insight.action });
         if (wasSaved) this.#kept.update({ savedSgf: this.view.sgf });
@@ -175,9 +204,9 @@ export class Game {
     }));
   }
 
-  async #change(name, at, rest = {}) {
-    this.#show(await ask(name, { ...this.#kept.position, at, ...rest }));
-    const lastUnchanged = name === "mark" || name === "resume" || this.view.score ? at - 1 : at;
+  async #change(name, at, rest = {}, changes = {}) {
+    this.#show(await ask(name, { ...this.#kept.position, at, ...rest }), changes);
+    const lastUnchanged = ["mark", "resume", "switch"].includes(name) || this.view.score ? at - 1 : at;
     this.insights = new Map([...this.insights].filter(([moves]) => moves <= lastUnchanged));
   }
 
@@ -189,6 +218,6 @@ export class Game {
   #show(view, changes = {}) {
     const { sgf, line, at } = view;
     [this.view, this.fault] = [view, ""];
-    this.#kept.update({ position: { sgf, line, at }, strength: this.strength, ...changes });
+    this.#kept.update({ position: { sgf, line, at }, replyAt: null, ...changes });
   }
 }

@@ -1,4 +1,4 @@
-// Black's win rate and lead over the game.
+// Black's win rate and lead over the game, with a dot after each of its largest mistakes.
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [36, 328, 9, 121]; // in the picture's viewBox
 const LEAST_MOVES = 30;
@@ -6,7 +6,7 @@ const LEAST_MOVES = 30;
 const span = (moves) => Math.max(moves, LEAST_MOVES);
 
 // `insights` holds what is known so far, by the number of moves played.
-export function drawGraph(svg, insights, moves, at) {
+export function drawGraph(svg, insights, moves, at, mistakes) {
   const known = [...insights].sort(([a], [b]) => a - b);
   const leads = known.filter(([, insight]) => insight.lead !== null);
   const reach = 10 * Math.ceil(Math.max(1, ...leads.map(([, insight]) => Math.abs(insight.lead))) / 10);
@@ -25,6 +25,7 @@ export function drawGraph(svg, insights, moves, at) {
     `<path class="now" d="M${x(at)} ${TOP}V${BOTTOM}"/>`,
     curve("lead", leads, (insight) => 0.5 + insight.lead / (2 * reach)),
     curve("win-rate", known, (insight) => insight.win_rate),
+    ...mistakes.map(({ number, win_rate: share }) => `<circle class="mistake" r="4" cx="${x(number)}" cy="${y(share)}"/>`),
   ].join("");
 }
 

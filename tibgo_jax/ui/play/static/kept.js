@@ -4,8 +4,9 @@ const STORE = "tibgo-game";
 
 export class Kept {
   position = null; // { sgf, line, at }, as the server takes it
-  person = null; // "black" or "white"; null in an opened record, where the person moves for both
-  strength = null;
+  person = null; // "black" or "white"; null while an opened record is studied, and the person moves for both
+  replyAt = null; // the position after the person's move, until the opponent has answered
+  choices = {}; // for the next game, and the strength
   file = null; // of an opened record: { name, number, games, around }
   savedSgf = null; // the game as it was last saved or opened, or before the person's first move
   othersChanged = false; // another game of the file has unsaved moves

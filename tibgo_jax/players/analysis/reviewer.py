@@ -1,0 +1,174 @@
+"""Reviewing a game, a batch at a time: every position alike, and then a closer look wherever the graph jumps.
+
+A jump is a mistake, or something that the search saw too late. To tell which, the positions after the move and after
+its best rivals get the same, longer search. The position before is then worth what the best of them is.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Generator, Iterator, Mapping, Sequence
+
+import jax
+import numpy as np
+
+from tibgo_jax.base.errors import UserError
+from tibgo_jax.game import referee
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.state import State
+from tibgo_jax.players.analysis import reasons
+from tibgo_jax.players.analysis.analyst import Analyst, caution
+from tibgo_jax.players.analysis.config import MOST_MOVES, check_fits
+from tibgo_jax.players.analysis.insight import Candidate, Insight, read_count
+from tibgo_jax.players.analysis.review import LEAST_MISTAKE, Review, cost, worth
+from tibgo_jax.players.specs import SearchSpec
+from tibgo_jax.records import counting
+from tibgo_jax.records.record import Move, Record
+
+_CPU_BOARDS, _ACCELERATOR_BOARDS = 16, 128  # searched at once, so that games of any length share one program
+_DEEPER, _DEEPEST = 4, 1600  # times the player's simulations; but no more than this, unless the player's own are
+_JUMP = 0.05  # in `worth`
+_RIVALS = 2
+_JUMPS_A_ROUND = 5  # with their rivals, a batch
+_LEAST_ROUNDS = 4  # a closer look can move a jump to the move before or after
+_MOVES_A_ROUND = 50  # in a longer game
+_REMEMBERED = 4096  # positions
+
+Rivals = Mapping[int, Insight]  # by action: the position after it
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    share: float  # of the work, roughly; 1 only at the end
+    insights: list[Insight]  # of the first positions
+    review: Review | None = None  # once there is one of each
+
+
+class Reviewer:
+    """It remembers its searches, so a variation of a game costs only its new positions."""
+
+    def __init__(self, spec: SearchSpec, rules: Rules, seed: int = 0) -> None:
+        self._spec = spec
+        self._rules = rules
+        self._boards = _CPU_BOARDS if jax.default_backend() == "cpu" else _ACCELERATOR_BOARDS
+        usual = spec.search.simulations
+        deep = spec.search.replace(simulations=max(usual, min(_DEEPER * usual, _DEEPEST)))
+        check_fits(self._boards, deep.simulations, rules.points)
+        self._usual = Analyst(spec, rules, seed)
+        self._deep = (
+            self._usual if deep == spec.search else Analyst(dataclasses.replace(spec, search=deep), rules, seed)
+        )
+        self._seen: dict[tuple[Analyst, bool, bytes], Insight] = {}
+
+    def steps(self, record: Record) -> Iterator[Progress]:
+        """One after each batch. The last has the finished review."""
+        if len(record.moves) > MOST_MOVES:
+            raise UserError(f"the game is over the limit of {MOST_MOVES:,} moves")
+        states = jax.device_get(list(record.states()))
+        moves = record.moves
+        rounds = max(_LEAST_ROUNDS, len(moves) // _MOVES_A_ROUND)
+        first_share = len(states) / (len(states) + _DEEPER * rounds * self._boards)
+        looked = yield from self._first_look(record, states, first_share)
+        rivals: dict[int, Rivals] = {}
+        for done in itertools.count():
+            insights = settled(_with_end(record, looked), moves, rivals)
+            review = Review(record, self._spec.name, caution(self._spec, record.rules), insights)
+            if done == rounds or not (jumps := _largest_jumps(insights, rivals)):
+                break
+            yield Progress(first_share + (1 - first_share) * done / rounds, insights, review)
+            edges = [(at, action) for at in jumps for action in _rival_actions(looked[at], moves[at])]
+            after = [referee.play(self._rules, states[at], moves[at].colour, action) for at, action in edges]
+            found = self._look(self._deep, [*(states[at + 1] for at in jumps), *after], record)
+            for at, insight in zip(jumps, found, strict=False):
+                looked[at + 1] = insight
+                rivals[at] = {a: each for (of, a), each in zip(edges, found[len(jumps) :], strict=True) if of == at}
+        yield Progress(1, insights, dataclasses.replace(review, reasons=self._reasons(moves, insights, rivals)))
+
+    def _first_look(
+        self, record: Record, states: list[State], share: float
+    ) -> Generator[Progress, None, list[Insight]]:
+        looked: list[Insight] = []
+        while rest := states[len(looked) :]:
+            new = [at for at, state in enumerate(rest) if self._key(self._usual, state, record) not in self._seen]
+            looked += self._look(self._usual, rest[: min(new[self._boards :], default=len(rest))], record)
+            if len(looked) < len(states):
+                yield Progress(share * len(looked) / len(states), list(looked))
+        return looked
+
+    def _look(self, analyst: Analyst, states: Sequence[State], record: Record) -> list[Insight]:
+        """No more of them than a batch holds may be new."""
+        keys = [self._key(analyst, state, record) for state in states]
+        known = {key: self._seen[key] for key in keys if key in self._seen}
+        if new := {key: jax.device_get(state) for key, state in zip(keys, states, strict=True) if key not in known}:
+            found = analyst.look_at_all(list(new.values()), is_judged=record.counting is not None, least=self._boards)
+            known |= zip(new, found, strict=True)
+        self._seen = dict(list((self._seen | known).items())[-_REMEMBERED:])
+        return [known[key] for key in keys]
+
+    @staticmethod
+    def _key(analyst: Analyst, state: State, record: Record) -> tuple[Analyst, bool, bytes]:
+        return analyst, record.counting is None, b"".join(np.asarray(each).tobytes() for each in jax.tree.leaves(state))
+
+    def _reasons(
+        self, moves: Sequence[Move], insights: Sequence[Insight], rivals: Mapping[int, Rivals]
+    ) -> dict[int, list[reasons.Reason]]:
+        found = {}
+        for at, (move, before, after) in enumerate(zip(moves, insights, insights[1:], strict=False)):
+            if cost(move, before, after) >= LEAST_MISTAKE:
+                best = before.candidates[0]
+                # Without a search of its own, the better move is taken to give what the network expected before it.
+                owners = rivals.get(at, {}).get(best.action, before).ownership
+                played = [move.action, *(each.action for each in after.candidates[:1])]
+                found[at + 1] = reasons.why(self._rules, before.state, (played, after.ownership), (best.line, owners))
+        return found
+
+
+def review(record: Record, spec: SearchSpec, seed: int = 0) -> Review:
+    *_, last = Reviewer(spec, counting.rules_by_area(record), seed).steps(record)
+    assert last.review
+    return last.review
+
+
+def settled(looked: Sequence[Insight], moves: Sequence[Move], rivals: Mapping[int, Rivals]) -> list[Insight]:
+    """Each position that has `rivals` is worth the best of them and of the move played. The last go first."""
+    insights = list(looked)
+    for at in sorted(rivals, reverse=True):
+        colour = moves[at].colour
+        before = insights[at]
+        after = {moves[at].action: insights[at + 1], **rivals[at]}
+        ranked = [
+            Candidate(
+                action,
+                int(before.visits[action]),
+                float(before.policy[action]),
+                found.win_rate,
+                found.lead,
+                [action, *(found.candidates[0].line if found.candidates else [])],
+            )
+            for action, found in sorted(after.items(), key=lambda item: -colour * worth(item[1]))
+        ]
+        others = [each for each in before.candidates if each.action not in after]
+        insights[at] = dataclasses.replace(
+            before, win_rate=ranked[0].win_rate, lead=ranked[0].lead, candidates=ranked + others
+        )
+    return insights
+
+
+def _largest_jumps(insights: Sequence[Insight], examined: Mapping[int, Rivals]) -> list[int]:
+    """Either way: a move that gains shows that the position before it was misjudged."""
+    jumps = np.abs(np.diff([worth(each) for each in insights]))
+    return [at for at in np.argsort(-jumps).tolist() if jumps[at] >= _JUMP and at not in examined][:_JUMPS_A_ROUND]
+
+
+def _rival_actions(before: Insight, played: Move) -> list[int]:
+    return [each.action for each in before.candidates if each.action != played.action][:_RIVALS]
+
+
+def _with_end(record: Record, looked: Sequence[Insight]) -> list[Insight]:
+    """A finished game is counted as its record says."""
+    insights = list(looked)
+    if insights[-1].state.is_over:
+        insights[-1] = end = read_count(insights[-1].state, counting.count(record))
+        if record.counting and record.moves[-1].action == record.rules.points:
+            # Between the last two passes the players were agreed on what is dead, whatever a search still doubts.
+            insights[-2] = dataclasses.replace(insights[-2], win_rate=end.win_rate, lead=end.lead)
+    return insights

@@ -1,0 +1,71 @@
+"""What all of a run's plug-ins compute in training, as `networks.signatures` has it for play."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import lax
+
+from tibgo_jax.base import plugins
+from tibgo_jax.base.plugins import Plugin, Signatures
+from tibgo_jax.config import OPTIMIZERS, FitConfig, LearnerConfig, RunConfig
+from tibgo_jax.game.core import Game
+from tibgo_jax.networks.loading import plain_network
+from tibgo_jax.networks.network import Arrays, Network
+from tibgo_jax.networks.signatures import BOARDS, fixed, measured, of_network
+from tibgo_jax.training.batches import Batch
+from tibgo_jax.training.losses import users_loss
+from tibgo_jax.training.optimizers import optimizer
+
+_UPDATES = 20
+
+
+def of_run(config: RunConfig) -> Signatures:
+    """Empty, and at once, for a run without plug-ins."""
+    found = {}
+    if (name := config.learner.optimizer) not in OPTIMIZERS:
+        found[plugins.find("optimizer", name).title] = _of_optimizer(plugins.find("optimizer", name))
+    if isinstance(config, FitConfig):
+        game = Game(config.rules, config.network.planes)
+        network = plain_network(config.network, config.rules)
+        found |= of_network(game, network, training=True)
+        for name in config.learner.losses.as_dict():
+            found[plugins.find("loss", name).title] = _of_loss(plugins.find("loss", name), game, network)
+    return found
+
+
+@functools.lru_cache(maxsize=32)
+def _of_loss(plugin: Plugin, game: Game, network: Network) -> list[list[float]]:
+    def compute() -> list[Any]:
+        one = game.observe(game.init())
+        points = game.rules.points
+        planes = (fixed("planes", (BOARDS, *one.shape)) > 0).astype(one.dtype)
+        legal = jnp.asarray(fixed("legal", (BOARDS, points + 1)) > -0.5).at[:, -1].set(True)
+        policy = jax.nn.softmax(fixed("policy", legal.shape), where=legal)
+        value, score = jnp.tanh(fixed("value", (BOARDS,))), jnp.round(10 * fixed("score", (BOARDS,)))
+        batch = Batch(jnp.asarray(planes), legal, policy, value, score, jnp.sign(fixed("owners", (BOARDS, points))))
+        shapes = jax.eval_shape(network.predict, network.shapes(), planes)
+        prediction = jax.tree.map_with_path(lambda path, like: fixed(jax.tree_util.keystr(path), like.shape), shapes)
+        prediction = prediction.replace(value=jnp.tanh(prediction.value))
+        return list(jax.value_and_grad(lambda each: users_loss(plugin, each, batch))(prediction))
+
+    return measured(compute)
+
+
+@functools.lru_cache(maxsize=32)
+def _of_optimizer(plugin: Plugin) -> list[list[float]]:
+    rule = optimizer(LearnerConfig(optimizer=plugin.name, learning_rate=0.01, weight_decay=0.1, gradient_clip=100))
+    shapes = {"layer.kernel": (3, 3, 8, 8), "layer.bias": (8,)}
+
+    def step(now: tuple[Arrays, Any], grads: Any) -> tuple[tuple[Any, Any], Any]:
+        changes, state = rule.update(grads, now[1], now[0])
+        return (optax.apply_updates(now[0], changes), state), changes
+
+    def compute() -> list[Any]:
+        params = {name: jnp.asarray(fixed(name, shape)) for name, shape in shapes.items()}
+        grads = {name: fixed(f"{name} gradient", (_UPDATES, *shape)) for name, shape in shapes.items()}
+        return [lax.scan(step, (params, rule.init(params)), grads)[1]]
+
+    return measured(compute)

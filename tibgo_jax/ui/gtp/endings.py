@@ -1,0 +1,43 @@
+"""Ending a game as people expect: resigning a hopeless one, and capturing dead stones when that is asked for."""
+
+import collections
+
+import jax
+import numpy as np
+
+from tibgo_jax.base.coordinates import BLACK
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.state import State
+from tibgo_jax.players.analysis.insight import Insight, for_mover
+from tibgo_jax.records import judge
+from tibgo_jax.search.endgame import idle_points
+
+_HOPELESS = 0.05  # a win rate
+_TURNS = 3  # running, at which the game must look so
+_LEAST_MOVES = 1 / 3  # of the board's points: a handicap game looks hopeless at its start
+
+
+class Despair(collections.Counter[int]):
+    """For each colour, the turns running at which its game has looked hopeless."""
+
+    def grows(self, insight: Insight) -> bool:
+        """Notes a turn, and says whether it is time to resign.
+
+        The lead must agree, by a line's worth of points: it knows the komi, which a network's win rate may not.
+        """
+        state = insight.state
+        colour = int(state.to_play)
+        is_behind = insight.lead is None or colour * insight.lead < -state.size
+        is_late = state.move_count >= _LEAST_MOVES * state.size**2
+        is_hopeless = for_mover(insight.win_rate, colour) < _HOPELESS and is_behind and is_late
+        self[colour] = self[colour] + 1 if is_hopeless else 0
+        return self[colour] >= _TURNS
+
+
+def closed_in_cleanup(rules: Rules, state: State) -> np.ndarray | None:
+    """As for `Analyst.look_further`: while the opponent has dead stones, the pass, and the points that gain nothing."""
+    if not np.any(judge.dead_stones(rules, state, has_ended=True) & (state.stones == -state.to_play)):
+        return None
+    closed = np.zeros((2, rules.points + 1), np.int32)
+    closed[int(state.to_play != BLACK)] = np.append(jax.jit(idle_points)(state), True) * (int(state.move_count) + 1)
+    return closed
