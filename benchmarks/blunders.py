@@ -2,8 +2,8 @@
 
 python benchmarks/blunders.py FOLDER [--games 20] [--seed 0]
 
-`pretrained` plays itself at 32 simulations, with self-play's noise in the first moves. Each game is then played again with
-one of the winner's moves replaced by a random one, and is kept if that loses it. No review has a say in the choice.
+`pretrained` plays itself at 128 simulations, with noise in the first moves. Once in each game, a side that its search
+takes to be ahead plays a random point of the first line. The game is kept if that side then loses.
 """
 
 import statistics
@@ -22,48 +22,44 @@ import tibgo_jax
 from tibgo_jax.base.hardware import compiler
 from tibgo_jax.game.state import State
 from tibgo_jax.players.searchers import NetworkSearcher
-from tibgo_jax.search.evaluators import random_actions
+from tibgo_jax.search.evaluators import choose_uniformly
 
 BOARDS = 32
 NOISY_MOVES = 6
-PLANTED = range(10, 30)  # moves played before it
+PLANTED = range(10, 30)  # moves that are played before it, at least
 
 
 def planted_games(seed: int) -> Iterator[tuple[tibgo_jax.Record, int]]:
     """Each with the number of its blunder."""
-    model = tibgo_jax.load_model("pretrained,sims=32")
+    model = tibgo_jax.load_model("pretrained,sims=128")
     game = model.game
     searcher = NetworkSearcher(game, model.network, model.spec.search)
     generator = np.random.default_rng(seed)
+    first_line = np.append(np.pad(np.zeros((game.rules.size - 2,) * 2, bool), 1, constant_values=True), False)
 
-    def move(weights: Any, key: jax.Array, states: State, given: jax.Array, at: jax.Array) -> tuple[State, jax.Array]:
+    def move(weights: Any, key: jax.Array, states: State, is_due: jax.Array) -> tuple[State, jax.Array, jax.Array]:
         noise = jax.random.gumbel(key, (BOARDS, game.rules.points + 1)) * (states.move_count < NOISY_MOVES)[:, None]
-        searched = jax.lax.cond(
-            jnp.all(given >= 0), lambda: given, lambda: searcher(weights, key, states, root_bias=noise).action
-        )
-        actions = jnp.where(
-            states.move_count == at, random_actions(key, states), jnp.where(given >= 0, given, searched)
-        )
-        return jax.vmap(game.step)(states, actions), actions
+        found = searcher(weights, key, states, root_bias=noise)
+        blunders = is_due & (found.value > 0) & ~states.is_over
+        options = jax.vmap(game.legal)(states) & first_line & (found.visits == 0)
+        actions = jnp.where(blunders, choose_uniformly(key, options), found.action)
+        return jax.vmap(game.step)(states, actions), actions, blunders
 
     step = compiler.jit(move, jax.default_backend())
-
-    def play(before: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """As in `before` until move `at`, which is random. Gives the actions, [moves, B], and the winners."""
-        states = jax.vmap(game.init, axis_size=BOARDS)()
-        actions = np.full(before.shape, game.rules.points, np.int32)
-        for number, given in enumerate(before):
-            if not states.is_over.all():
-                key = jax.random.key(int(generator.integers(2**31)))
-                states, actions[number] = step(model.weights, key, states, np.where(number < at, given, -1), at)
-        return actions, np.asarray(jax.vmap(game.outcome)(states))
-
     while True:
-        first, winners = play(np.zeros((game.rules.max_moves, BOARDS), np.int32), np.full(BOARDS, -1))
-        at = generator.choice(PLANTED[::2], BOARDS) + (winners != game.rules.first_colour)
-        second, later_winners = play(first, at)
-        for board in np.flatnonzero(winners * later_winners < 0):
-            yield tibgo_jax.Record.from_actions(game.rules, second[:, board]), int(at[board]) + 1
+        states = jax.vmap(game.init, axis_size=BOARDS)()
+        earliest = generator.choice(PLANTED, BOARDS)
+        planted = np.zeros(BOARDS, np.int32)
+        played: list[jax.Array] = []
+        while not states.is_over.all():
+            key = jax.random.key(int(generator.integers(2**31)))
+            states, actions, blunders = step(model.weights, key, states, (planted == 0) & (len(played) >= earliest))
+            played.append(actions)
+            planted[np.asarray(blunders)] = len(played)
+        for board, winner in enumerate(np.asarray(jax.vmap(game.outcome)(states))):
+            record = tibgo_jax.Record.from_actions(game.rules, np.array(played)[:, board])
+            if planted[board] and record.moves[planted[board] - 1].colour == -winner:
+                yield record, int(planted[board])
 
 
 def main(folder: Path, games: int = 20, seed: int = 0) -> None:

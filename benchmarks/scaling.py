@@ -1,6 +1,7 @@
 """How an analysis' time grows with its simulations, and what several leaves at once give one board.
 
-python benchmarks/scaling.py GAME.sgf [--sims 64 --sims 640]
+python benchmarks/scaling.py time GAME.sgf [--sims 64 --sims 640]
+python benchmarks/scaling.py regret SPEED_UP    # of 8 leaves, from the first
 """
 
 import time
@@ -8,13 +9,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
+import jax
+import numpy as np
 import typer
 
-from tibgo_jax import detect_hardware, read_sgf
+from tibgo_jax import detect_hardware, evaluate, read_sgf
+from tibgo_jax.arena.statistics import Z_95
+from tibgo_jax.base.hardware.devices import board_mesh
+from tibgo_jax.game.state import stack
 from tibgo_jax.players.analysis.analyst import Analyst
+from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.specs import parse_searcher
+from tibgo_jax.search.policies import SearchResult
 
 ONE_BOARD_SIMULATIONS = 256
+JUDGE_SIMULATIONS = 1024
+app = typer.Typer(add_completion=False, callback=lambda: detect_hardware())
 
 
 def seconds(look: Callable[..., object], *arguments: object) -> float:
@@ -24,8 +34,8 @@ def seconds(look: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - began
 
 
-def main(game: Path, sims: Annotated[list[int] | None, typer.Option()] = None) -> None:
-    detect_hardware()
+@app.command("time")
+def timing(game: Path, sims: Annotated[list[int] | None, typer.Option()] = None) -> None:
     record = read_sgf(game)[0]
     states = list(record.states())
     for count in sims or (64, 640, 320, 3200):
@@ -39,5 +49,26 @@ def main(game: Path, sims: Annotated[list[int] | None, typer.Option()] = None) -
         )
 
 
+@app.command()
+def regret(speed_up: float, positions: int = 128) -> None:
+    """How much worse each search's move is than a long search's, at equal time. A match would need far longer."""
+    games = evaluate("pretrained,sims=0", "pretrained,sims=0", games=positions, quiet=True).matches[0].games[::2]
+    states = stack([state for game in games for state in list(game.record.states())[10:31:10]][:positions])
+
+    def searched(simulations: int, leaves: int) -> SearchResult:
+        spec = parse_searcher(f"pretrained,sims={simulations},leaves={leaves}")
+        return DevicePlayer.load(spec, games[0].record.rules, board_mesh(1)).analyze(
+            jax.random.key(0), states, simulations
+        )
+
+    values = searched(JUDGE_SIMULATIONS, 1).action_values
+    one, eight = (
+        values.max(1, where=values != 0, initial=-1) - np.take_along_axis(values, found.action[:, None], 1)[:, 0]
+        for found in (searched(ONE_BOARD_SIMULATIONS, 1), searched(round(speed_up * ONE_BOARD_SIMULATIONS), 8))
+    )
+    error = Z_95 * np.std(eight - one) / len(one) ** 0.5
+    print(f"Regret: {one.mean():.4f} at one leaf, {eight.mean():.4f} at eight; the difference is ± {error:.4f}")
+
+
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -35,6 +35,7 @@ from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model
 from tibgo_jax.runs.weights import starting_weights
 from tibgo_jax.training import learner, signatures
+from tibgo_jax.training.selfplay.launch import plan
 
 EXAMPLE = (ROOT / "examples" / "my_parts.py").read_text("utf-8")
 CONFIG = ROOT / "examples" / "my_parts.yaml"
@@ -51,13 +52,14 @@ def test_a_run_of_own_parts_trains_plays_and_notices_edited_code(tibgo, plug_in,
     assert model.predict(stack([model.game.init()] * 2)).extras["survival"].shape == (2, 25)
     assert model.spec.model.network.options.as_dict() == {"dropout": 0.2}
     assert tibgo("export", run, "--out", tmp_path / "model.safetensors").status == 0
+    assert plan(load_config(CONFIG), tmp_path / "new", str(run)).config.network.options.as_dict() == {"dropout": 0.1}
     before = contents(run)
 
     plug_in(EXAMPLE.replace("conv(self.dropout(nnx.relu(x)))", "conv(self.dropout(nnx.gelu(x)))"))
     for refused in (
         tibgo(*command, 3),
         tibgo("eval", tmp_path / "model.safetensors", "random"),
-        tibgo(*command[:4], "--init-from", run, "--run-dir", tmp_path / "new"),
+        tibgo("train", CONFIG, "--init-from", run, "--run-dir", tmp_path / "new"),
     ):
         assert refused.status == 2 and "the network 'placed' no longer computes what it did" in refused.err
     plug_in(EXAMPLE.replace("side * batch.ownership > 0", "side * batch.ownership < 0"))

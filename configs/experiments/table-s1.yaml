@@ -25,6 +25,14 @@ scales:
     player: sims=16
     grid:
       learner.learning_rate: [0.001]
+  averaged:  # `reduced` with steadier players, and seeds enough for an interval
+    config: paper-cpu
+    set: {learner.averaged_updates: 128}
+    seeds: [1, 2, 3, 4]
+    equal: [updates, minutes]
+    player: sims=16
+    grid:
+      learner.learning_rate: [0.001]
   paper:
     config: paper
     player: sims=200,search=puct,moves=all

@@ -60,11 +60,11 @@ def impossible_changes(theirs: NetworkConfig, ours: NetworkConfig) -> list[tuple
 
 
 def _conflicts(theirs: NetworkConfig, config: Config) -> list[str]:
-    """Those that the user has named, as for `--set`."""
+    """Those that the user has named, as for `--set`. Whether a trunk's option fits shows in the weights' shapes."""
     return [
-        f"network.{key}={'null' if old is None else as_text(old)}"
+        f"network.{key}={as_text(old)}"
         for key, old in impossible_changes(theirs, config.network)
-        if config.is_named(f"network.{key}")
+        if config.is_named(f"network.{key}") and not key.startswith("options.")
     ]
 
 
@@ -80,6 +80,7 @@ def _with_network(config: Config, theirs: NetworkConfig) -> Config:
     is_alike = all(key in (*possible, "width") for key, _, _ in differences(theirs, ours))
     kept = [key for key in possible if is_alike or config.is_named(f"network.{key}")]
     network = theirs.replace(**{key: getattr(ours, key) for key in kept})
+    network = network.with_values({f"options.{name}": value for name, value in ours.options})
     unusable = ["search.score_share", "selfplay.settled_doubt"] if network.heads == "paper" else []
     unusable += [] if network.may_see_komi else ["selfplay.komi_spread"]
     return config.with_values({"network": network} | {key: 0 for key in unusable if not config.is_named(key)})

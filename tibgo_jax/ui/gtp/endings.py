@@ -15,6 +15,7 @@ from tibgo_jax.search.endgame import idle_points
 _HOPELESS = 0.05  # a win rate
 _TURNS = 3  # running, at which the game must look so
 _LEAST_MOVES = 1 / 3  # of the board's points: a handicap game looks hopeless at its start
+idle = jax.jit(idle_points)
 
 
 class Despair(collections.Counter[int]):
@@ -39,5 +40,5 @@ def closed_in_cleanup(rules: Rules, state: State) -> np.ndarray | None:
     if not np.any(judge.dead_stones(rules, state, has_ended=True) & (state.stones == -state.to_play)):
         return None
     closed = np.zeros((2, rules.points + 1), np.int32)
-    closed[int(state.to_play != BLACK)] = np.append(jax.jit(idle_points)(state), True) * (int(state.move_count) + 1)
+    closed[int(state.to_play != BLACK)] = np.append(idle(state), True) * (int(state.move_count) + 1)
     return closed

@@ -19,6 +19,7 @@ from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.specs import RandomSpec, SearchSpec, split_options
 from tibgo_jax.records.judge import judge
 from tibgo_jax.search.evaluators import random_actions
+from tibgo_jax.ui.gtp import endings
 
 _PROBE = 8  # simulations that time the search, and that analysis begins with
 _MARGIN = 1.5  # a stretch of search begins only if this many times its usual length is left
@@ -45,6 +46,7 @@ class Thinker:
             return _IDLE_SECONDS
         self._analyst.look_further(start, 1)
         judge(self._game.rules, start)
+        endings.idle(start)
         began = time.monotonic()
         self._analyst.look_further(start, _PROBE)
         return (time.monotonic() - began) / _PROBE
