@@ -85,6 +85,7 @@ def test_a_capture_that_was_missed():
         ("capture", "A1 misses the capture of the two stones at C4, at E4.", "C4 D4")
     ]
     assert reasons(swapped(ATARI), "A1 G7", "E4", owners("C4 D4"), owners("C4 D4")) == []  # they cannot run
+    assert "chance" not in reasons(swapped(ATARI), "A1 E4", "E4", owners("C4 D4", sure=-0.9), owners("C4 D4"))[0][1]
 
 
 @pytest.mark.slow

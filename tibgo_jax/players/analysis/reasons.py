@@ -200,7 +200,8 @@ def _spared_stones(mistake: _Mistake) -> Iterator[Reason]:
             words = f"lets {stones} live: after {mistake.vertex(played.reply)} they are beyond capture."
         else:
             words = f"lets {stones} live."
-        yield mistake.reason(kind, words + mistake.chances(colour, chains), chains)
+        # Once stones are captured, the owner of their points says nothing of them.
+        yield mistake.reason(kind, words + mistake.chances(colour, chains) * (kind != "capture"), chains)
         if kind == "capture":
             yield from _ban(mistake, better.state)
 

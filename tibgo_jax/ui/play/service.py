@@ -185,7 +185,7 @@ class Service:
         overlay = svg.count_overlay(count.owners, count.dead, state) if count else ""
         branches = tree.branches(at)
         others = [(each.move.colour, each.move.action) for each in branches if each.move]
-        overlay += markup.variations_overlay(others, record.rules.size) + markup.marks_overlay(tree.marks(at), state)
+        marks = markup.variations_overlay(others, record.rules.size) + markup.marks_overlay(tree.marks(at), state)
         return {
             "sgf": tree.text,
             "line": tree.line if isinstance(tree, OpenedGameTree) else None,
@@ -200,7 +200,8 @@ class Service:
                 {"colour": COLOUR_NAMES[move.colour].lower(), "vertex": to_vertex(move.action, record.rules.size)}
                 for move in record.moves
             ],
-            "board": svg.board_svg(state, overlay),
+            "board": svg.board_svg(state, overlay + marks),
+            "has_marks": bool(marks),
             "to_play": COLOUR_NAMES[int(state.to_play)].lower(),
             "comment": tree.comment(at),
             "branches": [_branch(each, record.rules.size) for each in branches],

@@ -21,6 +21,7 @@ const review = new Review(draw);
 const files = new Files(game, kept, mayLeaveGame);
 const board = new Board($("#board"), $("#cursor-name"), $("#tap-again"), (point) => game.play(point));
 let hinted = null; // the view for which a hint was asked
+let chosen = null; // the position of the mistake last chosen: only that one is drawn over a record's own marks
 
 function status(insight) {
   const { at, moves, ending, to_play: mover, recorded_result: recorded } = game.view;
@@ -47,11 +48,12 @@ function draw() {
   const outlooks = review.isOn ? new Map(review.positions.entries()) : game.insights;
   const outlook = outlooks.get(view.at);
   const detail = game.insights.get(view.at);
-  const advice = hinted === view ? outlook?.hint : overlay === "" && review.mistakeAt(view.at)?.overlay;
+  const isFree = overlay === "" && (!view.has_marks || chosen === view.at);
+  const advice = hinted === view ? outlook?.hint : isFree && review.mistakeAt(view.at)?.overlay;
   const layers = view.score ? [] : [detail?.overlays[overlay], advice];
   board.show(view.board, layers.filter(Boolean).join(""), view.size, game.mayPlay ? view.to_play : null, game.intended);
   drawGraph($("#graph"), outlooks, view.moves.length, view.at, review.mistakes ?? []);
-  drawReview(review, view.at, (at) => game.goTo(() => at));
+  drawReview(review, view.at, (at) => ((chosen = at), game.goTo(() => at)));
   drawBranches(view.branches, (branch) => game.switchTo(branch));
   drawScore(view.score);
   drawControls(view);
