@@ -18,7 +18,7 @@ from tibgo_jax.players.gtp_client import GtpClient
 from tibgo_jax.players.specs import find_gnugo
 from tibgo_jax.records import counting
 from tibgo_jax.records.record import Counting, Move, Record
-from tibgo_jax.training.datasets import stated_ending
+from tibgo_jax.records.results import stated_ending
 
 PLAYING_LEVEL = 1
 SCORING_LEVEL = 10

@@ -202,7 +202,7 @@ def test_a_deep_search_takes_fewer_boards_at_once_or_is_refused(monkeypatch):
 
     def batch(name, batch=None):
         player = tournament.load_player(specs.parse_player(name), game, mesh)
-        return tournament._batch(game.rules, [player], 100, batch, mesh)
+        return tournament.batch_for(game.rules, [player], 100, batch, mesh)
 
     monkeypatch.setattr(memory, "available", lambda mesh: 8e9)
     assert (batch("pretrained"), batch("pretrained,sims=100000")) == (64, 4)

@@ -13,12 +13,13 @@ from tibgo_jax.config import METHODS, LearnerConfig
 from tibgo_jax.config_files import read_config
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.players.specs import parse_player
+from tibgo_jax.records.results import stated_ending
 from tibgo_jax.records.sgf import read_sgf
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_any_model
 from tibgo_jax.tools.report.page import report_html
 from tibgo_jax.tools.report.summaries import read_run
-from tibgo_jax.training.datasets import read_dataset, stated_ending
+from tibgo_jax.training.datasets import read_dataset
 from tibgo_jax.training.games import network_batch
 from tibgo_jax.training.losses import losses
 from tibgo_jax.training.reinforce import advantages_of
@@ -197,11 +198,11 @@ def test_a_network_learns_from_records_starts_a_run_and_gains_by_reinforce(games
     changes = sets(
         "selfplay.boards=64", "learner.batch_size=128", "learner.learning_rate=0.005", "hardware.kernels=plain"
     )
-    assert tibgo("reinforce", fitted, "--run-dir", improved, "--iterations", 10, *changes).status == 0
+    assert tibgo("reinforce", fitted, "--run-dir", improved, "--iterations", 40, *changes).status == 0
     # Both take their likeliest move, so a policy that had only grown surer would score a half.
     (match,) = evaluate(f"{improved},sims=0", f"{fitted},sims=0", games=600, quiet=True).matches
     assert match.interval[0] > 0.5
-    assert read_metrics(improved)[-1]["games"] == 640 and parse_player(str(improved)).model.rules.size == 5
+    assert read_metrics(improved)[-1]["games"] == 2560 and parse_player(str(improved)).model.rules.size == 5
 
 
 def test_each_method_has_only_its_own_settings(tibgo, games, tmp_path):

@@ -134,9 +134,13 @@ def settle(page):
 
 def where(page, vertex, size=9):
     row, column = divmod(to_action(vertex, size), size)
-    lines = page.locator("#board rect[fill=none]")
-    lines.scroll_into_view_if_needed()
-    box = lines.bounding_box()
+    box = page.evaluate(  # in one step, since a review may draw the board anew at any time
+        """() => {
+            const lines = document.querySelector("#board rect[fill=none]");
+            lines.scrollIntoView({block: "nearest"});
+            return lines.getBoundingClientRect().toJSON();
+        }"""
+    )
     return box["x"] + box["width"] * column / (size - 1), box["y"] + box["height"] * row / (size - 1)
 
 

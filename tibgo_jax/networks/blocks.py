@@ -5,13 +5,13 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import lax
 
-from tibgo_jax.networks.layers import Layers
+from tibgo_jax.networks.layers import Freezable, Layers
 
 ATTENTION_WIDTH = 8
 EXCITATION_WIDTH = 20
 
 
-class Stem(nnx.Module):
+class Stem(Freezable):
     def __init__(self, layers: Layers, planes: int, width: int) -> None:
         self.first = layers.conv(planes, width, 3)
         self.norm = layers.norm(width)
@@ -65,7 +65,7 @@ class Gate(nnx.Module):
         return gate
 
 
-class CoordinateAttention(nnx.Module):
+class CoordinateAttention(Freezable):
     def __init__(self, layers: Layers, width: int) -> None:
         self.squeeze = layers.conv(width, ATTENTION_WIDTH)
         self.norm = layers.norm(ATTENTION_WIDTH)

@@ -59,7 +59,13 @@ BATCH_LAST = Layout(batch=3, row=1, column=2, channel=0, kernels="batch_last")  
 LAYOUTS = {layout.kernels: layout for layout in (PLAIN, FUSED, BATCH_LAST)}
 
 
-class Conv(nnx.Conv):
+class Freezable(nnx.Module):
+    def freeze(self) -> None:
+        """For play: does once what depends on the weights alone."""
+        raise NotImplementedError
+
+
+class Conv(nnx.Conv, Freezable):
     def __init__(self, layout: Layout, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.layout = layout
@@ -170,7 +176,7 @@ class Layers:
         return Conv(self.layout, *args, **options, dtype=self.dtype, kernel_init=self.kernel_init, rngs=self.rngs)
 
 
-class ConvNorm(nnx.Module):
+class ConvNorm(Freezable):
     def __init__(self, conv: Conv, norm: Norm) -> None:
         self.conv = conv
         self.norm = norm
@@ -183,7 +189,7 @@ class ConvNorm(nnx.Module):
 
 
 def freeze(network: nnx.Module) -> None:
-    """For play: does once what depends on the weights alone. A block's `freeze` runs before those of its layers."""
+    """A block's `freeze` runs before those of its layers."""
     for _, module in sorted(nnx.iter_modules(network), key=lambda found: len(found[0])):
-        if hasattr(module, "freeze") and type(module).__module__.startswith(__package__):  # not a user's trunk's
+        if isinstance(module, Freezable):
             module.freeze()

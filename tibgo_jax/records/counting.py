@@ -2,18 +2,19 @@
 
 import dataclasses
 import itertools
-import re
+import math
 
 import numpy as np
 from scipy import ndimage
 
-from tibgo_jax.base.coordinates import BLACK, DRAWS, WHITE
+from tibgo_jax.base.coordinates import BLACK, WHITE
 from tibgo_jax.game import moves, referee
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.scoring import Score
 from tibgo_jax.game.state import State
 from tibgo_jax.records import judge
 from tibgo_jax.records.record import Move, Record
+from tibgo_jax.records.results import stated_ending
 
 Pair = tuple[float, float]  # Black's, and White's
 
@@ -53,7 +54,7 @@ def has_ended(record: Record, state: State) -> bool:
     ends_with_pass = [move.action for move in record.moves[-1:]] == [record.rules.points]
     if not record.result:
         return ends_with_pass
-    states_margin = record.result.lower() in DRAWS or re.search(r"\+\s*[0-9]", record.result) is not None
+    states_margin = not math.isnan(stated_ending(record.result)[1])
     return states_margin and (ends_with_pass or judge.looks_finished(record.rules, state))
 
 

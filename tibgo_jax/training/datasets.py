@@ -6,7 +6,6 @@ import functools
 import itertools
 import math
 import os
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,7 +15,6 @@ import jax
 import numpy as np
 from jax import lax
 
-from tibgo_jax.base.coordinates import DRAWS
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.game import referee
 from tibgo_jax.game.core import Game
@@ -24,6 +22,7 @@ from tibgo_jax.game.rules import Rules, without_komi, without_start
 from tibgo_jax.game.state import State, select, stack
 from tibgo_jax.records import counting, judge, sgf
 from tibgo_jax.records.record import Record, SetUp
+from tibgo_jax.records.results import stated_ending
 from tibgo_jax.training import position_files
 from tibgo_jax.training.games import Endings, Games
 from tibgo_jax.training.position_files import Targets
@@ -32,9 +31,6 @@ _HELD_OUT = 0.1  # of the games
 _AT_ONCE = 128  # games
 _LENGTH_STEP = 128  # moves: few shapes, so few compilations
 _PLAYOUTS = 8  # at most, of a game whose owners are not known
-_WIN = re.compile(
-    r"(b|black|w|white)\s*\+(?!\s*[tf])\s*([0-9]{1,5}(?:[.,][0-9]+)?)?.*", re.IGNORECASE
-)  # not by time or forfeit
 
 Unusable = list[tuple[str, str]]  # (file and game, reason)
 
@@ -87,16 +83,6 @@ def read_dataset(sources: Sequence[Path], rules: Rules | None, *, needs_results:
     ordered = sorted(usable.values(), key=lambda each: zlib.crc32(each.actions.tobytes()))
     others = sum(records[place].rules != rules for place in usable)
     return Dataset(rules, _joined(ordered), math.ceil(_HELD_OUT * len(ordered)), others, unusable)
-
-
-def stated_ending(result: str) -> tuple[float, float]:
-    """Black's result and margin as an SGF states them; each is NaN where it does not."""
-    if result.strip().lower() in DRAWS:
-        return 0, 0
-    if not (win := _WIN.fullmatch(result.strip())):
-        return math.nan, math.nan
-    sign = 1 if win[1][0] in "bB" else -1
-    return sign, sign * float((win[2] or "nan").replace(",", "."))
 
 
 def _read(
