@@ -61,9 +61,9 @@ def regret(speed_up: float, positions: int = 128) -> None:
             jax.random.key(0), states, simulations
         )
 
-    values = searched(JUDGE_SIMULATIONS, 1).action_values
+    values = np.asarray(searched(JUDGE_SIMULATIONS, 1).action_values)
     one, eight = (
-        values.max(1, where=values != 0, initial=-1) - np.take_along_axis(values, found.action[:, None], 1)[:, 0]
+        values.max(1, where=values != 0, initial=-1) - values[np.arange(len(values)), found.action]
         for found in (searched(ONE_BOARD_SIMULATIONS, 1), searched(round(speed_up * ONE_BOARD_SIMULATIONS), 8))
     )
     error = Z_95 * np.std(eight - one) / len(one) ** 0.5

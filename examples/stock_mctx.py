@@ -9,7 +9,7 @@ import mctx
 
 import tibgo_jax
 
-model = tibgo_jax.load_model(*sys.argv[1:])
+model = tibgo_jax.load_model(sys.argv[1] if sys.argv[1:] else "pretrained")
 game = model.game
 
 

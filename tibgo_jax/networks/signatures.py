@@ -91,10 +91,11 @@ def _outputs(plugin: Plugin, build: _Build, inputs: np.ndarray, training: bool) 
         return slot.replace(jnp.asarray(values, slot.dtype))
 
     module: Any = build(Layers(nnx.Rngs(0), nnx.initializers.zeros, PLAIN, jnp.dtype("float32"), training))
-    graph, first, batch_stats, *keys = nnx.split(module, nnx.Param, nnx.BatchStat, ...)
+    graph, first, *others = nnx.split(module, nnx.Param, nnx.BatchStat, ...)
+    batch_stats, keys = others
 
     def run(params: nnx.State) -> tuple[jax.Array, list[Any]]:
-        module = nnx.merge(graph, params, nnx.map_state(weight, batch_stats), *keys, copy=True)
+        module = nnx.merge(graph, params, nnx.map_state(weight, batch_stats), keys, copy=True)
         with plugin.blamed():
             output = module(jnp.asarray(inputs))
             return jnp.sum(output * fixed("output", output.shape)), [output, nnx.state(module, nnx.BatchStat)]

@@ -97,7 +97,7 @@ def _numbers(stones: jax.Array) -> jax.Array:
 
     def seen_by(colour: int) -> jax.Array:
         cells = shapes.cells(stones, colour)
-        kind = 2 * shapes.lines(math.isqrt(len(stones))) + (cells == shapes.OTHER)
+        kind = (cells == shapes.OTHER) + 2 * shapes.lines(math.isqrt(len(stones)))
         return 1 + functools.reduce(lambda total, neighbour: 4 * total + neighbour, moves.around(cells), kind)
 
     return jnp.stack([seen_by(colour) for colour in _VIEWS.tolist()])

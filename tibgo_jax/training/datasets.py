@@ -67,7 +67,7 @@ def read_dataset(sources: Sequence[Path], rules: Rules | None, *, needs_results:
         record = records[place]
         if isinstance(replayed, str):
             unusable.append((place, replayed))
-        elif needs_results and np.isnan(replayed.ending.result):
+        elif needs_results and math.isnan(replayed.ending.result):
             stated = f"its result, {record.result[:40]!r}, names no winner on the board"
             unusable.append((place, stated if record.result else "it has no result, and was not played to the end"))
         elif (first := firsts.setdefault((record.rules, record.events), place)) != place:
@@ -205,7 +205,7 @@ def _with_owners(games: dict[str, tuple[Record, _Replayed]]) -> dict[str, _Repla
                 record, game = games[place]
                 lead = referee.score(counting.rules_by_area(record), _filled(game.last, owners)).total
                 if np.sign(lead) == game.ending.result:
-                    margin = lead if np.isnan(game.ending.margin) else game.ending.margin
+                    margin = lead if math.isnan(game.ending.margin) else game.ending.margin
                     ending = game.ending.replace(margin=np.float32(margin), ownership=owners, is_counted=np.True_)
                     found[place] = dataclasses.replace(game, ending=ending)
     return found
