@@ -188,7 +188,7 @@ def test_an_exported_model_plays_and_starts_a_run(trained, tibgo, tmp_path, monk
     }
     assert 0 < distance["start"] < 0.6 * distance["fresh"]
 
-    refused = tibgo("train", "smoke", "--run-dir", "other", "--init-from", file)
+    refused = tibgo("train", "smoke", "--run-dir", "other", "--init-from", file, "--set", "network.name=tinynet")
     assert refused.status == 2 and "--set network.name=resnet" in refused.err
     (tmp_path / "notes.txt").write_text("mine")
     assert tibgo("export", trained, "--out", "notes.txt").status == 2
