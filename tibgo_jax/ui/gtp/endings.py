@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from tibgo_jax.base.coordinates import BLACK
+from tibgo_jax.game import scoring
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.players.analysis.insight import Insight, for_mover
@@ -15,7 +16,8 @@ from tibgo_jax.search.endgame import idle_points
 _HOPELESS = 0.05  # a win rate
 _TURNS = 3  # running, at which the game must look so
 _LEAST_MOVES = 1 / 3  # of the board's points: a handicap game looks hopeless at its start
-idle = jax.jit(idle_points)
+_idle = jax.jit(idle_points)
+_owners = jax.jit(scoring.ownership)
 
 
 class Despair(collections.Counter[int]):
@@ -35,10 +37,13 @@ class Despair(collections.Counter[int]):
         return self[colour] >= _TURNS
 
 
-def closed_in_cleanup(rules: Rules, state: State) -> np.ndarray | None:
-    """As for `Analyst.look_further`: while the opponent has dead stones, the pass, and the points that gain nothing."""
-    if not np.any(judge.dead_stones(rules, state, has_ended=True) & (state.stones == -state.to_play)):
-        return None
+def closed_in_cleanup(rules: Rules, state: State) -> np.ndarray:
+    """As for `Analyst.look_further`: the opponent's ground, and while they have dead stones, idle points and pass."""
+    dead = judge.dead_stones(rules, state, has_ended=True)
+    has_work = np.any(dead & (state.stones == -state.to_play))
+    # To a search that is sure to win, an invasion is as good as a capture. It would only draw the game out.
+    is_theirs = np.ravel(_owners(np.where(dead, 0, state.stones))) == -state.to_play
+    actions = np.append(is_theirs | (_idle(state) & has_work), has_work)
     closed = np.zeros((2, rules.points + 1), np.int32)
-    closed[int(state.to_play != BLACK)] = np.append(idle(state), True) * (int(state.move_count) + 1)
+    closed[int(state.to_play != BLACK)] = actions * (int(state.move_count) + 1)
     return closed

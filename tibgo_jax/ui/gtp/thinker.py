@@ -17,7 +17,6 @@ from tibgo_jax.players.analysis.analyst import Analyst
 from tibgo_jax.players.analysis.config import check_fits
 from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.specs import RandomSpec, SearchSpec, split_options
-from tibgo_jax.records.judge import judge
 from tibgo_jax.search.evaluators import random_actions
 from tibgo_jax.ui.gtp import endings
 
@@ -45,8 +44,7 @@ class Thinker:
             self.at_random(start)
             return _IDLE_SECONDS
         self._analyst.look_further(start, 1)
-        judge(self._game.rules, start)
-        endings.idle(start)
+        endings.closed_in_cleanup(self._game.rules, start)
         began = time.monotonic()
         self._analyst.look_further(start, _PROBE)
         return (time.monotonic() - began) / _PROBE
