@@ -31,7 +31,7 @@ export function drawReview(review, at, onChoice) {
   say("#no-mistake", share === 1 && !mistakes.length ? "No mistake found." : "");
 
   const rows = (mistakes ?? []).map(({ number, colour, move, win_rate_lost: rate, points_lost: points }) => {
-    const cost = [`−${Math.round(100 * rate)}%`, ...(points === null ? [] : [`−${points.toFixed(1)} pt`])];
+    const cost = [rate >= 0.005 && `−${Math.round(100 * rate)}%`, points >= 0.05 && `−${points.toFixed(1)} pt`].filter(Boolean);
     return [number, `${number}. ${capital(colour)} ${move}`, cost.join("  ")];
   });
   fill($("#mistakes"), rows, ([number, name, cost]) => {
