@@ -6,18 +6,16 @@ import jax
 import numpy as np
 
 from tibgo_jax.base.coordinates import BLACK
-from tibgo_jax.game import scoring
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.players.analysis.insight import Insight, for_mover
-from tibgo_jax.records import judge
+from tibgo_jax.records import counting, judge
 from tibgo_jax.search.endgame import idle_points
 
 _HOPELESS = 0.05  # a win rate
 _TURNS = 3  # running, at which the game must look so
 _LEAST_MOVES = 1 / 3  # of the board's points: a handicap game looks hopeless at its start
 _idle = jax.jit(idle_points)
-_owners = jax.jit(scoring.ownership)
 
 
 class Despair(collections.Counter[int]):
@@ -42,7 +40,7 @@ def closed_in_cleanup(rules: Rules, state: State) -> np.ndarray:
     dead = judge.dead_stones(rules, state, has_ended=True)
     has_work = np.any(dead & (state.stones == -state.to_play))
     # To a search that is sure to win, an invasion is as good as a capture. It would only draw the game out.
-    is_theirs = np.ravel(_owners(np.where(dead, 0, state.stones))) == -state.to_play
+    is_theirs = counting.count_board(rules, state, dead).owners == -state.to_play
     actions = np.append(is_theirs | (_idle(state) & has_work), has_work)
     closed = np.zeros((2, rules.points + 1), np.int32)
     closed[int(state.to_play != BLACK)] = actions * (int(state.move_count) + 1)
