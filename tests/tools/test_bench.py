@@ -1,7 +1,11 @@
 """That the benchmarks run and count correctly. How fast they are is not a test."""
 
+import dataclasses
 import io
+import itertools
 import json
+import shutil
+import types
 
 import jax
 import numpy as np
@@ -13,8 +17,9 @@ from tibgo_jax.base.hardware.devices import board_mesh
 from tibgo_jax.drawing import text
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.network import Network
+from tibgo_jax.runs import pretrained
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.tools.bench import networks, rules, selfplay, suite, table
+from tibgo_jax.tools.bench import arena, networks, rules, selfplay, suite, table
 from tibgo_jax.tools.bench.timing import Bench
 
 
@@ -46,6 +51,18 @@ def test_self_play_workloads_do_the_work_that_they_count(bench):
     assert ours.units == pgx.units == 4 * 3
     assert ours.by_board[1].move_count.tolist() == [2] * 4
     assert np.asarray(jax.device_get(pgx.by_board[1].observation)).any()
+
+
+@pytest.mark.slow
+def test_a_match_counts_only_the_evaluations_of_its_games(bench, trained, tmp_path, monkeypatch):
+    shutil.copy(trained / "models" / "000006.safetensors", tmp_path / "9x9.safetensors")
+    monkeypatch.setattr(pretrained, "FOLDER", tmp_path)
+    monkeypatch.setattr(arena, "time", types.SimpleNamespace(perf_counter=itertools.count().__next__))
+    matches, run_match = [], arena.run_match
+    monkeypatch.setattr(arena, "run_match", lambda *given: matches.append(run_match(*given)) or matches[-1])
+    row = arena.match(dataclasses.replace(bench, scale=0.004), simulations=0)
+    games = matches[-1].games
+    assert len(games) == 4 and row["rate"]["median"] == sum(len(game.record.moves[4:]) for game in games) > 0
 
 
 def test_flops_are_those_of_the_layers():
