@@ -5,6 +5,7 @@ import functools
 import http.client
 import io
 import json
+import os
 import re
 import shutil
 import socket
@@ -75,7 +76,8 @@ def browser():
         pytest.skip("Chromium is not installed")
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        # Chromium has an allocator of its own, and crashes beside a preloaded one.
+        yield playwright.chromium.launch(executable_path=CHROMIUM, env=os.environ | {"LD_PRELOAD": ""})
 
 
 @pytest.fixture
