@@ -24,6 +24,7 @@ from tibgo_jax import (
     register_network,
     register_optimizer,
     register_planes,
+    run_experiment,
 )
 from tibgo_jax.base import plugins
 from tibgo_jax.config import LearnerConfig
@@ -34,6 +35,7 @@ from tibgo_jax.networks.network import Network
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_model
 from tibgo_jax.runs.weights import starting_weights
+from tibgo_jax.tools.experiments.study import Study
 from tibgo_jax.training import learner, signatures
 from tibgo_jax.training.selfplay.launch import plan
 
@@ -92,6 +94,31 @@ def test_a_signature_tells_which_part_has_changed(plug_in, example_signatures, o
     example_signatures |= example_signatures or signatures.of_run(load_config(CONFIG))
     plug_in(EXAMPLE.replace(old, new))
     assert plugins.changed(example_signatures, signatures.of_run(load_config(CONFIG))) == [title]
+
+
+def test_a_constant_that_a_later_cell_changes_makes_another_run(plug_in, tmp_path, monkeypatch):
+    plug_in("")
+    cell = {"power": 2}
+    register_loss("mine", lambda prediction, batch: (prediction.value - batch.value) ** cell["power"])
+    names = []
+    monkeypatch.setattr(Study, "_steps", lambda study, _: names.append(study.trials[0].runs[0].name) or ())
+    for cell["power"] in (2, 4, 2):
+        run_experiment({"config": TINY, "set": {"learner.losses.mine": 1}, "matches": [{"name": "a"}]}, tmp_path)
+    assert names == [names[0], f"{names[0]}-code2", names[0]]
+
+
+@pytest.mark.slow
+def test_an_optimizers_rule_for_one_layer_is_part_of_its_signature(plug_in):
+    def signature(speed):
+        def by_layer(rate):
+            faster = optax.masked(optax.scale(speed), lambda params: {key: key.startswith("heads.") for key in params})
+            return optax.chain(optax.sgd(rate), faster)
+
+        register_optimizer("mine", by_layer)
+        return signatures.of_run(load_config(TINY, ["learner.optimizer=mine"]))
+
+    plug_in("")
+    assert plugins.changed(signature(1), signature(10)) == ["optimizer 'mine'"]
 
 
 @pytest.fixture(scope="module")
@@ -240,3 +267,6 @@ def test_planes_and_losses_that_do_not_fit_are_told_why(plug_in):
     register_loss("forgetful", lambda prediction, batch: None)
     with pytest.raises(UserError, match="should return a JAX array, not NoneType"):
         signatures.of_run(load_config(TINY, ["learner.losses.forgetful=1"]))
+    register_loss("looping", lambda found, _: jax.lax.while_loop(lambda x: x.sum() > 1, lambda x: x / 2, found.value))
+    with pytest.raises(UserError, match=r"line \d+: the loss 'looping' failed: ValueError"):
+        signatures.of_run(load_config(TINY, ["learner.losses.looping=1"]))

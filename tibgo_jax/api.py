@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tibgo_jax.arena.config import MatchOptions
-from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.arena.lineup import choose_rules, line_up
+from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.outputs import Output, is_unchanged
 from tibgo_jax.config import Config
@@ -74,6 +75,7 @@ def train(
     """
     if callback is not None and not callable(callback):
         raise UserError(f"callback should be a function of an iteration's metrics, not {callback!r}")
+    plugins.renew()
     resolved = config if isinstance(config, Config) else load_config(config)
     launch = plan(resolved, run_dir, *(None if path is None else name_of(path) for path in (init_from, learn_from)))
     run_launch(launch, callback=callback)
@@ -108,6 +110,7 @@ def evaluate(
     Returns:
         A tournament: `summary()` is plain data, and `matches[i].games[j].record` is a game.
     """
+    plugins.renew()
     options = _USUAL.replace(games=games, seed=seed, sprt=sprt, opening_moves=opening_moves)
     lineup = line_up([_entry(player) for player in players], rules=rules, ladder=ladder, anchor=anchor)
     return run_lineup(lineup, options, quiet=quiet)
@@ -124,17 +127,18 @@ def load_model(source: PathLike = pretrained.NAME, size: int | None = None) -> "
     Returns:
         A model with its `game`, and `predict(states)`.
     """
+    plugins.renew()
     spec = parse_network(name_of(source), size)
     from tibgo_jax.players.loaded import LoadedModel
 
     return LoadedModel.of(spec)
 
 
-def pgx_env(rules: Rules | None = None, planes: str | None = None) -> "PgxEnv":
+def pgx_env(rules: Rules | str | None = None, planes: str | None = None) -> "PgxEnv":
     """The game as a `pgx.Env`. Pgx must be installed.
 
     Args:
-        rules: by default Tibetan 9×9.
+        rules: or "tibetan", "chinese" or a file. By default Tibetan 9×9.
         planes: a set as `Game` takes it. By default the 17 of Pgx's own Go, so that its networks fit.
 
     Returns:
@@ -142,9 +146,11 @@ def pgx_env(rules: Rules | None = None, planes: str | None = None) -> "PgxEnv":
     """
     if importlib.util.find_spec("pgx") is None:
         raise UserError("pgx_env needs Pgx: pip install pgx")
+    if not isinstance(rules, Rules | str | None):
+        raise UserError(f"rules should be such as Rules.tibetan(9), a name or a file, not {rules!r}")
     from tibgo_jax.game.pgx_env import PgxEnv
 
-    return PgxEnv(rules or Rules.tibetan(), planes)
+    return PgxEnv(choose_rules([], rules, None), planes)
 
 
 def run_experiment(
@@ -171,6 +177,7 @@ def run_experiment(
     Returns:
         Results, which a notebook draws: `summary()` is the CSV's rows, and `files` are the paths written.
     """
+    plugins.renew()
     return Study.open(source, scale, folder, seeds).carry_out(out, minutes, overwrite=overwrite)
 
 
@@ -185,6 +192,7 @@ def analyze(record: "Record", player: PathLike = pretrained.NAME, *, seed: int =
     Returns:
         A review: `summary()` is plain data, and `insights[n]` is the search after n moves.
     """
+    plugins.renew()
     spec = parse_searcher(name_of(player))
     from tibgo_jax.players.analysis.reviewer import review
 
@@ -212,6 +220,7 @@ def write_report(
         seed: of their openings.
         overwrite: whether to replace any file. Without it, only an earlier report that nobody has edited is replaced.
     """
+    plugins.renew()
     output = Output.claim(path, ".html", overwrite=overwrite, is_own=is_unchanged)
     options = _USUAL.replace(games=games, seed=seed)
     from tibgo_jax.tools.report.page import report

@@ -9,7 +9,7 @@ import pgx
 import pytest
 from pgx.go import Go
 
-from tibgo_jax import Rules, pgx_env
+from tibgo_jax import Rules, UserError, pgx_env
 
 pytestmark = pytest.mark.slow
 
@@ -34,4 +34,7 @@ def test_ordinary_go_is_seen_and_paid_as_in_pgxs_own():
         np.testing.assert_array_equal(ours.legal_action_mask, theirs.legal_action_mask)
         assert (ours.terminated, ours.rewards[blacks[0]]) == (theirs.terminated, theirs.rewards[blacks[1]])
     assert ours.rewards[blacks[0]] == envs[0].game.outcome(ours.game_state) == -1
+    assert pgx_env("chinese").game.rules == Rules.chinese()
+    with pytest.raises(UserError, match="not 9"):
+        pgx_env(9)
     assert pgx_env(planes="knowledge").observation_shape == (9, 9, 24)

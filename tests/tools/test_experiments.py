@@ -2,18 +2,19 @@
 
 import csv
 import json
+import shutil
 import subprocess
 
 import numpy as np
 import pytest
 from conftest import ROOT, TIBGO, TINY
 
-from tibgo_jax import read_metrics, run_experiment
-from tibgo_jax.arena import statistics
+from tibgo_jax import UserError, read_metrics, run_experiment
+from tibgo_jax.arena import ratings, statistics
 from tibgo_jax.base import plugins
 from tibgo_jax.config_files import SHIPPED
 from tibgo_jax.runs.folder import find_model
-from tibgo_jax.tools.experiments import rows
+from tibgo_jax.tools.experiments import curves, plots, rows
 from tibgo_jax.tools.experiments.config import find_experiment, read_experiment
 from tibgo_jax.tools.experiments.plan import runs_of, trials_of
 from tibgo_jax.tools.experiments.store import Store
@@ -88,6 +89,9 @@ def test_a_grid_is_planned_stopped_resumed_and_tabled(tibgo, plug_in, tmp_path):
     assert edited.count("0 of 3") == 3 and "4 of 4 matches to play" in edited and f"{first.name}-code2" in edited
     plug_in(MINE.replace("Mine", "Renamed"))
     assert "0 of 4 matches to play" in tibgo(*command, "--plan").out
+    shutil.rmtree(folder / "outcomes")
+    plug_in(MINE.replace("nnx.relu", "nnx.tanh"))
+    assert f"{first.name}-code2" in tibgo(*command, "--plan").out  # the runs themselves know their code
 
     model = subprocess.run([*TIBGO, "export", first, "--out", tmp_path / "m"], env={}, capture_output=True, text=True)
     assert model.returncode == 2 and "no network named 'mine'" in model.stderr and plugins.VARIABLE in model.stderr
@@ -119,6 +123,42 @@ def test_a_fixed_player_is_a_side_and_curves_are_drawn(trained, tmp_path):
     (before,) = Study.open(experiment, "", tmp_path, ()).trials
     fixed.write_bytes(find_model(str(trained)).read_bytes())
     assert Study.open(experiment, "", tmp_path, ()).trials[0].key != before.key  # other weights, so another match
+    with pytest.raises(UserError, match="has changed since the experiment began"):
+        _play(before, Store(tmp_path))
+
+
+def test_runs_that_all_sweep_the_anchor_are_rated_in_their_true_order():
+    true = np.array([0, *np.linspace(2000, 2100, 6), *np.linspace(300, 1450, 6)])
+    games = [
+        [
+            ratings.Outcome(a, b, score := float(roll < 1 / (1 + 10 ** ((true[b] - true[a]) / 400)))),
+            ratings.Outcome(b, a, 1 - score),
+        ]
+        for a, b in curves.pairings([6, 6])
+        for roll in (np.arange(16) + 0.5) / 16
+    ]
+    elo = np.array(ratings.fit(games, len(true), 0).elo)
+    assert np.all(elo[1:7] > elo[7:]) and elo[6] > elo[12] + 200
+
+
+def test_a_row_says_what_was_not_equal_and_its_figure_how_many_seeds_it_shows(tmp_path):
+    experiment = {"config": TINY, "seeds": [1, 2, 3], "equal": ["minutes"], "matches": [{"name": "a"}]}
+    study = Study.open(experiment, "", tmp_path, ())
+    games = {"pairs": [[1, 0]], "distinct": [[1, 0]]}
+    outcomes = [
+        games | {"models": [{"minutes": 10}, {"minutes": 12}], "devices": ["CPU"]},
+        games | {"models": [{"minutes": 10}, {"minutes": 10.5}], "devices": ["CPU", "T4"]},
+        {"diverged_at": [3, None]},
+    ]
+    for trial, outcome in zip(study.trials, outcomes, strict=True):
+        study.store.keep(trial.key, outcome)
+    (row,) = rows.rows_of(study.trials, study.store)
+    assert row.notes == [
+        "seed 1: the nearest models are over 10% from equal minutes",
+        "seed 2: the minutes are of unlike devices, CPU and T4",
+        "seed 3: the first diverged at iteration 3",
+    ]
+    assert b"a (2 of 3 seeds)" in plots.scores("", [row])[".svg"]
 
 
 def test_each_kind_of_equal_work_takes_the_nearest_models(tmp_path):
@@ -208,6 +248,7 @@ def test_the_shipped_experiments_share_their_runs(scale, runs):
             [],
             "'a' at tiny: network.name: no network",
         ),
+        ("config: smoke\nmatches: [{name: a, first: {set: {hardware.devices: 2}}}]", [], "differ only in hardware"),
         ("config: smoke\nplayer: sim=3\nmatches: [{name: a}]", [], "did you mean 'sims'?"),
         ("config: smoke\nmatches: [{name: a}]", ["--seed", 4], "has no seed 4"),
         ("config: smoke\nset: {seed: 7}\nmatches: [{name: a}]", [], "seed comes from `seeds`"),
@@ -216,7 +257,7 @@ def test_the_shipped_experiments_share_their_runs(scale, runs):
         ("config: smoke\nmatches: [{name: a, first: {player: nowhere}}]", [], "no run or model file at nowhere"),
         ("config: smoke\nmatches: [{name: a}]\ncurves: {anchor: nowhere}", [], "no run or model file at nowhere"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_mistake_is_named_before_anything_is_written(tibgo, tmp_path, text, arguments, message):
     (tmp_path / "bad.yaml").write_text(text)

@@ -23,6 +23,10 @@ Signatures = Mapping[str, list[list[float]]]  # by a plug-in's title: a few numb
 _TOLERANCE = 1e-3  # of a signature's largest number: devices and releases round differently
 
 
+class _Fault(UserError):
+    """It names its plug-in already."""
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Plugin:
     """It equals only itself, so code that is registered anew in a notebook meets no stale compiled program."""
@@ -72,12 +76,14 @@ class Plugin:
     def fault(self, complaint: str, line: int | None = None) -> UserError:
         """At that line of its file, or else where it is defined."""
         file, defined = _place(self.code)
-        return UserError(f"{f'{file}, line {line or defined}: ' if file else ''}the {self.title} {complaint}")
+        return _Fault(f"{f'{file}, line {line or defined}: ' if file else ''}the {self.title} {complaint}")
 
     @contextlib.contextmanager
     def blamed(self) -> Iterator[None]:
         try:
             yield
+        except _Fault:
+            raise
         except Exception as error:
             raise self.fault(f"failed: {_summary(error)}", _last_line(error, _place(self.code)[0])) from error
 
@@ -113,6 +119,14 @@ def names(kind: str) -> list[str]:
     for path in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
         _run_once(os.path.expanduser(path))
     return [name for each, name in _REGISTRY.plugins if each == kind]
+
+
+def renew() -> None:
+    """As if all were registered again: in a notebook, a helper or a constant may have changed since the last call."""
+    _REGISTRY.plugins = {
+        key: dataclasses.replace(each, head=each.head and dataclasses.replace(each.head))
+        for key, each in _REGISTRY.plugins.items()
+    }
 
 
 def faults() -> list[str]:

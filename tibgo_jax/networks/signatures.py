@@ -102,5 +102,6 @@ def _outputs(plugin: Plugin, build: _Build, inputs: np.ndarray, training: bool) 
 
     if not training:
         return run(nnx.map_state(weight, first))[1][:1]
-    gradient, found = jax.grad(run, has_aux=True)(nnx.map_state(weight, first))
+    with plugin.blamed():  # for its gradient
+        gradient, found = jax.grad(run, has_aux=True)(nnx.map_state(weight, first))
     return [*found, gradient, first]

@@ -51,7 +51,7 @@ class EnginePlayer:
             if game not in self._seats:
                 seed = (word.format(seed=game.seed) for word in self._spec.seed_words)
                 engine = GtpClient((*self._spec.command, *seed), self._spec.timeout)
-                self._seats[game] = (_KataGoSeat if self._spec.is_katago else _Seat)(engine, self._rules, game)
+                self._seats[game] = (_KataGoSeat if self._spec.katago_model else _Seat)(engine, self._rules, game)
             return self._seats[game].choose(state)
         except EngineError as error:
             return Failure(str(error))

@@ -75,7 +75,7 @@ class EngineSpec:
     timeout: float
     processes: int
     seed_words: tuple[str, ...] = ()  # after the command, with a game's seed in place of {seed}
-    is_katago: bool = False
+    katago_model: Path | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -214,7 +214,7 @@ def _katago_spec(name: str, options: KataGoOptions) -> EngineSpec:
     settings = f"maxVisits={options.visits},{_KATAGO_SETTINGS}"
     command = program, "gtp", "-model", str(Path(model).absolute()), "-config", os.devnull, "-override-config", settings
     seed_words = "-override-config", "searchRandSeed={seed},nnRandSeed={seed}"
-    return EngineSpec(name, command, options.timeout, options.processes, seed_words, is_katago=True)
+    return EngineSpec(name, command, options.timeout, options.processes, seed_words, Path(model))
 
 
 def _playout_spec(name: str, options: RolloutOptions, classic: ClassicModel | None, is_shipped: bool) -> SearchSpec:

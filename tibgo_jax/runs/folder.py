@@ -170,10 +170,17 @@ class RunFolder:
                 )
                 raise UserError("\n".join([f"{self.path} holds a run with other settings:", *refused, advice]))
 
+    def signatures(self) -> Signatures:
+        """Of its plug-ins at its last start. Empty until it has saved."""
+        return self.manifest()["starts"][-1].get("signatures", {}) if self.has_checkpoint() else {}
+
+    def devices(self) -> set[str]:
+        """On which it has trained."""
+        return {start["device"] for start in self.manifest()["starts"]}
+
     def check_code(self, now: Signatures) -> None:
         """Refuses to go on with plug-ins that compute something else than at the run's last start."""
-        recorded = self.manifest()["starts"][-1].get("signatures", {}) if now and self.has_checkpoint() else {}
-        if edited := plugins.changed(recorded, now):
+        if now and (edited := plugins.changed(self.signatures(), now)):
             raise UserError(
                 f"the {edited[0]} no longer computes what it did when {self.path} was trained: "
                 "put its code back, or choose another --run-dir"

@@ -20,19 +20,21 @@ from tibgo_jax.training.losses import users_loss
 from tibgo_jax.training.optimizers import optimizer
 
 _UPDATES = 20
+_ANY_LAYER = {"layer.kernel": (3, 3, 8, 8), "layer.bias": (8,)}
 
 
 def of_run(config: RunConfig) -> Signatures:
     """Empty, and at once, for a run without plug-ins."""
-    found = {}
-    if (name := config.learner.optimizer) not in OPTIMIZERS:
-        found[plugins.find("optimizer", name).title] = _of_optimizer(plugins.find("optimizer", name))
+    found: dict[str, list[list[float]]] = {}
+    network = None
     if isinstance(config, FitConfig):
         game = Game(config.rules, config.network.planes)
         network = plain_network(config.network, config.rules)
         found |= of_network(game, network, training=True)
         for name in config.learner.losses.as_dict():
             found[plugins.find("loss", name).title] = _of_loss(plugins.find("loss", name), game, network)
+    if (name := config.learner.optimizer) not in OPTIMIZERS:
+        found[plugins.find("optimizer", name).title] = _of_optimizer(plugins.find("optimizer", name), network)
     return found
 
 
@@ -49,15 +51,17 @@ def _of_loss(plugin: Plugin, game: Game, network: Network) -> list[list[float]]:
         shapes = jax.eval_shape(network.predict, network.shapes(), planes)
         prediction = jax.tree.map_with_path(lambda path, like: fixed(jax.tree_util.keystr(path), like.shape), shapes)
         prediction = prediction.replace(value=jnp.tanh(prediction.value))
-        return list(jax.value_and_grad(lambda each: users_loss(plugin, each, batch))(prediction))
+        with plugin.blamed():  # for its gradient
+            return list(jax.value_and_grad(lambda each: users_loss(plugin, each, batch))(prediction))
 
     return measured(compute)
 
 
 @functools.lru_cache(maxsize=32)
-def _of_optimizer(plugin: Plugin) -> list[list[float]]:
+def _of_optimizer(plugin: Plugin, network: Network | None) -> list[list[float]]:
+    """On the network's own parameters, since it may treat each by its path or shape."""
     rule = optimizer(LearnerConfig(optimizer=plugin.name, learning_rate=0.01, weight_decay=0.1, gradient_clip=100))
-    shapes = {"layer.kernel": (3, 3, 8, 8), "layer.bias": (8,)}
+    shapes = {name: like.shape for name, like in network.shapes().params.items()} if network else _ANY_LAYER
 
     def step(now: tuple[Arrays, Any], grads: Any) -> tuple[tuple[Any, Any], Any]:
         changes, state = rule.update(grads, now[1], now[0])

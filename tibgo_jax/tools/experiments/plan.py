@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import json
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.config import Config, differences
 from tibgo_jax.config_files import find_config, load_config
 from tibgo_jax.game.rules import Rules
-from tibgo_jax.players.specs import SearchSpec, check_plays, check_search_options, parse_player
+from tibgo_jax.players.specs import EngineSpec, SearchSpec, check_plays, check_search_options, parse_player
 from tibgo_jax.runs.models import checksum_of
 from tibgo_jax.tools.experiments.config import Changes, Experiment, Figure, Pairing, Side
 from tibgo_jax.tools.runner import fingerprint
@@ -64,7 +65,13 @@ class Fixed:
         if isinstance(spec, SearchSpec):
             models = (spec.guide or spec).model_for(rules.size), spec.classic
             weights = [checksum_of(model.params) for model in models if model]
+        elif isinstance(spec, EngineSpec) and spec.katago_model:
+            weights = [zlib.crc32(spec.katago_model.read_bytes())]
         return cls(player, fingerprint([player, rules.model_dump(), weights]))
+
+    def check_is_unchanged(self, rules: Rules) -> None:
+        if Fixed.of(self.player, rules) != self:
+            raise UserError(f"{self.player} has changed since the experiment began: name a model as RUN@ITERATION")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,6 +137,9 @@ def _sides(
     rules = {run.config.rules for run in runs if run} or {config().rules}
     if len(rules) > 1:
         raise UserError("it is between runs under different rules")
+    first, second = runs
+    if first and second and first.name == second.name and first.config.hardware != second.config.hardware:
+        raise UserError("its sides differ only in hardware, so they would be one run")
     (both,) = rules
     return both, tuple(run or Fixed.of(str(side.player), both) for run, side in zip(runs, sides, strict=True))
 
@@ -137,7 +147,7 @@ def _sides(
 def _run(config: Callable[..., Config], side: Side) -> Run:
     run = Run(config(side.set), None if side.init_from is None else Run(config(side.set, side.init_from)))
     if run.source and (fixed := impossible_changes(run.source.config.network, run.config.network)):
-        raise UserError(f"init_from may not change the network's {fixed[0][0]}, though it may name a smaller width")
+        raise UserError(f"init_from may not change the network's {fixed[0][0]}: only a built-in one may start narrower")
     return run
 
 

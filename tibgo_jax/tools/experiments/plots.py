@@ -16,6 +16,7 @@ _AXES = {"updates": "Updates", "games": "Self-play games", "minutes": "Minutes"}
 def scores(title: str, rows: Sequence[Row]) -> dict[str, bytes]:
     has_several = len({row.equal for row in rows}) > 1
     labels = [", ".join(filter(None, [row.point, row.name, f"equal {row.equal}" * has_several])) for row in rows]
+    labels = [label[:70] + _seeds(len(row.by_seed), len(row.folders)) for label, row in zip(labels, rows, strict=True)]
     with charts.drawing(7.5, 1.4 + 0.3 * len(rows)) as figure:
         axes = figure.subplots()
         axes.axvline(50, color="#888", linewidth=1)
@@ -35,7 +36,7 @@ def scores(title: str, rows: Sequence[Row]) -> dict[str, bytes]:
         axes.plot([], [], label="Each seed", **seeds)
         if any(isinstance(row.paper, float) for row in rows):
             axes.plot([], [], label="The paper's", **theirs)
-        axes.set_yticks(range(len(rows)), [text.printable(label[:70]) for label in labels])
+        axes.set_yticks(range(len(rows)), [text.printable(label) for label in labels])
         axes.set(xlim=(-2, 102), ylim=(len(rows) - 0.5, -0.5), xlabel="The first side's score, in percent")
         figure.suptitle(text.printable(title))
         figure.legend(loc="outside lower center", ncols=3)
@@ -58,7 +59,12 @@ def elo(title: str, anchor: str, curves: Sequence[Curve]) -> dict[str, bytes]:
             axes.set(xlabel=name, xlim=(0, None))
         panels[0].set(ylabel=text.printable(f"Elo above {anchor[:30]}"))
         figure.suptitle(text.printable(title))
-        labels = [text.printable(curve.label[:110]) for curve in curves]
+        labels = [text.printable(curve.label[:110]) + _seeds(len(curve.by_seed), curve.seeds) for curve in curves]
         key = "The mean of the seeds, in a band from the lowest to the highest"
         figure.legend(lines, labels, loc="outside lower center", title=key)
         return {".svg": charts.to_svg(figure), ".pdf": charts.to_pdf(figure)}
+
+
+def _seeds(shown: int, planned: int) -> str:
+    """A figure must not pass off the seeds that did not diverge as all."""
+    return f" ({shown} of {planned} seeds)" if 0 < shown < planned else ""

@@ -13,6 +13,7 @@ from tibgo_jax.tools.experiments.plan import Run, Trial
 from tibgo_jax.tools.experiments.store import Store
 
 _SIDES = ("first", "second")
+_NEARLY_EQUAL = 0.1
 _WORK = {"updates": "Updates", "games": "Self-play games", "minutes": "Minutes", "flops": "TFLOP"}
 
 
@@ -139,6 +140,12 @@ def _notes(trial: Trial, outcome: dict[str, Any], store: Store) -> list[str]:
         if at and isinstance(side, Run):
             which = f"{name}'s source" if side.source and store.divergence(side.source) else name
             notes.append(f"seed {trial.seed}: the {which} diverged at iteration {at}")
+    if len(devices := outcome.get("devices", ())) > 1:
+        notes.append(f"seed {trial.seed}: the minutes are of unlike devices, {' and '.join(devices)}")
+    models = zip(outcome.get("models", ()), trial.shares, strict=False)
+    amounts = [model[trial.equal] / share for model, share in models if model]
+    if amounts and max(amounts) > (1 + _NEARLY_EQUAL) * min(amounts):
+        notes.append(f"seed {trial.seed}: the nearest models are over {_NEARLY_EQUAL:.0%} from equal {trial.equal}")
     return notes
 
 

@@ -64,7 +64,11 @@ class Store(Runner):
         return os.path.isfile(self._written) and _digest(contents) in self._written.read_bytes()
 
     def _editions(self, run: Run) -> list[Signatures]:
-        return list((self.outcome(_editions_key(run)) or {}).get("signatures", []))
+        """Outcomes can be kept without their runs, and runs without their outcomes, so both are asked."""
+        known = list((self.outcome(_editions_key(run)) or {}).get("signatures", []))
+        while recorded := self.folder(dataclasses.replace(run, edition=len(known)).name).signatures():
+            known.append(recorded)
+        return known
 
     @property
     def _written(self) -> Path:

@@ -95,19 +95,18 @@ class Study:
         yield from (None for _ in trials.carry_out(self.chosen, self.store, deadline))
         if not all(self.store.outcome(trial.key) for trial in self.chosen):
             return
-        for run in curves.runs_to_rate(self.experiment, self.chosen, self.store):
-            if not trials.train(run, self.store, deadline) or time.monotonic() >= deadline:
+        for runs in curves.ladders_to_play(self.experiment, self.chosen, self.store):
+            if not all(trials.train(run, self.store, deadline) for run in runs) or time.monotonic() >= deadline:
                 return
-            if not self.store.divergence(run):
-                curves.rate(run, self.experiment, self.store)
-                yield
+            curves.rate(runs, self.experiment, self.store)
+            yield
 
     def _left(self) -> str:
         from tibgo_jax.tools.experiments import curves
 
         if matches := sum(self.store.outcome(trial.key) is None for trial in self.chosen):
             return f"{matches} of {len(self.chosen)} matches are still to play"
-        runs = len(curves.runs_to_rate(self.experiment, self.chosen, self.store))
+        runs = sum(map(len, curves.ladders_to_play(self.experiment, self.chosen, self.store)))
         return f"Runs still to rate for the curves: {runs}" if runs else ""
 
     def _claim(self, folder: Path, overwrite: bool) -> dict[str, Output]:

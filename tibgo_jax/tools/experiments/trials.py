@@ -53,15 +53,21 @@ def _play(trial: Trial, store: Store) -> Outcome:
     divergences = [store.divergence(side) if isinstance(side, Run) else None for side in trial.sides]
     if any(divergences):
         return {"diverged_at": divergences}
+    for side in trial.sides:
+        if isinstance(side, Fixed):
+            side.check_is_unchanged(trial.rules)
     models = _models(trial, store)
+    found: Outcome = {"models": models}
+    if trial.equal == "minutes":
+        found["devices"] = sorted({device for run in trial.runs for device in store.folder(run.name).devices()})
     first, second = (
         side.player if isinstance(side, Fixed) else work.player_at(side, store, model, trial.player)
         for side, model in zip(trial.sides, models, strict=True)
     )
     options = MatchOptions(games=trial.games, seed=trial.seed)
     if len(trial.runs) == 2:  # another kind of equal work may come to the same two models
-        return {"models": models, **store.match(first, second, options)}
-    return {"models": models, **scores(line_up([first, second], rules=trial.rules), options)}
+        return found | store.match(first, second, options)
+    return found | scores(line_up([first, second], rules=trial.rules), options)
 
 
 def _models(trial: Trial, store: Store) -> list[Work]:

@@ -18,13 +18,14 @@ def history(run: Run, store: Store) -> list[Work]:
     """One for each iteration. FLOPs are those of the network's convolutions and matrix products."""
     config = run.config
     staged = stages.stages(config, config.hardware.devices or 1)
-    flops = _flops(plain_network(config.network, config.rules))
+    learning = _flops(plain_network(config.network, config.rules))
+    playing = _flops(plain_network(config.network.replace(extra_heads=()), config.rules))  # a search reads no extras
     found = []
-    passes = positions = 0
+    flops = positions = 0
     for row in store.metrics(run)[: run.iterations]:
         stage = staged[stages.stage_at(config, len(staged), row["iteration"] - 1)]
-        passes += (row["positions"] - positions) * (stage.search.simulations + 1)
-        passes += _PASSES_AN_EXAMPLE * stage.learner.updates * stage.learner.batch_size
+        flops += playing * (row["positions"] - positions) * (stage.search.simulations + 1)
+        flops += learning * _PASSES_AN_EXAMPLE * stage.learner.updates * stage.learner.batch_size
         positions = row["positions"]
         found.append(
             {
@@ -32,7 +33,7 @@ def history(run: Run, store: Store) -> list[Work]:
                 "updates": row["iteration"] * config.learner.updates,
                 "games": row["games"],
                 "minutes": row["seconds"] / 60,
-                "flops": passes * flops,
+                "flops": flops,
             }
         )
     return found

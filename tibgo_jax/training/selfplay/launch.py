@@ -54,17 +54,21 @@ def plan(
 
 
 def impossible_changes(theirs: NetworkConfig, ours: NetworkConfig) -> list[tuple[str, Any]]:
-    """Each setting that trained weights cannot take up, with the value that they have."""
+    """Each setting that trained weights cannot take up, with the value that they have.
+
+    Whether a trunk's option fits shows only in the weights' shapes.
+    """
     possible = _possible_changes(theirs, ours)
-    return [(key, old) for key, old, new in differences(theirs, ours) if new != AUTO and key not in possible]
+    unlike = ((key, old) for key, old, new in differences(theirs, ours) if new != AUTO)
+    return [(key, old) for key, old in unlike if key not in possible and not key.startswith("options.")]
 
 
 def _conflicts(theirs: NetworkConfig, config: Config) -> list[str]:
-    """Those that the user has named, as for `--set`. Whether a trunk's option fits shows in the weights' shapes."""
+    """Those that the user has named, as for `--set`."""
     return [
         f"network.{key}={as_text(old)}"
         for key, old in impossible_changes(theirs, config.network)
-        if config.is_named(f"network.{key}") and not key.startswith("options.")
+        if config.is_named(f"network.{key}")
     ]
 
 

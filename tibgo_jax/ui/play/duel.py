@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from tibgo_jax.arena.lineup import choose_rules
+from tibgo_jax.base import plugins
 from tibgo_jax.base.coordinates import COLOUR_NAMES, to_action, to_colour, to_vertex
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.drawing import cards, svg, text
@@ -40,6 +41,7 @@ class Duel:
         rules: Rules | str | None = None,
         seed: int | None = None,
     ) -> None:
+        plugins.renew()
         spec = parse_own_player(name_of(player), "play a person")
         chosen = choose_rules([spec], rules, None)
         self._opponent = Opponent.of(spec)
