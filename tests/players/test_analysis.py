@@ -13,11 +13,13 @@ from sgfmill import sgf
 
 from tibgo_jax import Game, Rules, UserError, analyze, read_sgf
 from tibgo_jax.base.coordinates import BLACK, WHITE
+from tibgo_jax.players.analysis import reasons
+from tibgo_jax.players.analysis.analyst import Analyst
 from tibgo_jax.players.analysis.insight import Candidate, Insight
 from tibgo_jax.players.analysis.review import Review
 from tibgo_jax.players.analysis.reviewer import settled
 from tibgo_jax.records.game_tree import GameTree
-from tibgo_jax.records.record import Move, Record
+from tibgo_jax.records.record import Counting, Move, Record
 
 JUDGE = "pretrained,sims=8"
 
@@ -136,6 +138,26 @@ def test_a_blunder_comes_first_with_its_reason_in_the_table_the_json_and_the_sgf
     )
     assert reason["text"] in tibgo("analyze", game, "--player", JUDGE, "--sgf", tmp_path / "out.sgf").out
     assert reason["text"] in (tmp_path / "out.sgf").read_text("utf-8")
+
+
+def test_a_losing_last_pass_is_blamed_and_reasons_speak_of_positions_that_were_searched(monkeypatch):
+    """Black is winning until it passes, with a count that it loses."""
+    rules, asked = Rules.chinese(5, komi=30), []
+
+    def look_at_all(analyst, states, **options):
+        def insight(state):
+            is_slow = state.stones[0] == BLACK  # A5 costs 3%, which is too little for a closer look
+            rate = 0.92 if is_slow else 0.95
+            candidates = [Candidate(int(np.argmax(state.stones[12:] == 0)) + 12, 1, 1, rate, None, [24])]
+            return Insight(state, rate, None, candidates, np.ones(26), np.ones(26), np.asarray(state.stones))
+
+        return list(map(insight, states))
+
+    monkeypatch.setattr(Analyst, "look_at_all", look_at_all)
+    monkeypatch.setattr(reasons, "why", lambda rules, before, played, better: asked.append(better[1]) or [])
+    record = Record(rules, (Move(BLACK, 0), Move(WHITE, 25), Move(BLACK, 25)), counting=Counting(marks=()))
+    assert analyze(record, JUDGE).summary()["mistakes"] == [3, 1]
+    assert [np.flatnonzero(owners).tolist() for owners in asked] == [[12], [0, 12]]
 
 
 def test_a_position_draws_its_stones_its_last_move_and_the_ban():

@@ -73,6 +73,8 @@ def test_stones_left_in_atari():
     assert reasons(ATARI, "A1 E4", "E4 A1") == [("capture", text, "C4 D4")]
     chances = " Their chance to live is 5%, and 95% after E4."
     assert reasons(ATARI, "A1 E4", "E4 A1", owners("C4 D4", sure=-0.9), owners("C4 D4"))[0][1] == text + chances
+    # Black may own the points again in the end, which is no chance for the stones.
+    assert reasons(ATARI, "A1 E4", "E4 A1", owners("C4 D4", sure=0.8), owners("C4 D4", sure=0.1))[0][1] == text
 
 
 def test_stones_that_were_lost_anyway_are_no_reason():

@@ -41,6 +41,18 @@ def test_a_move_in_the_middle_turns_the_rest_into_a_variation():
     assert GameTree.parse(tree.text).undone_to(1).text == GameTree.parse(BRANCHED).text
 
 
+def test_an_undo_brings_back_a_game_that_another_reply_had_replaced():
+    tree = GameTree.parse("(;SZ[5]RE[W+R];B[aa];W[bb];B[cc];W[dd])")
+    replayed = tree.played(0, 0).played(1, 3)
+    assert lines(replayed) == ["aa da", "aa bb cc dd"] and replayed.undone_to(0).text == tree.text
+
+
+def test_a_move_that_begins_a_variation_follows_it():
+    assert lines(GameTree.parse(BRANCHED).played(1, 24)) == ["aa ee ed", "aa bb cc", "aa bb dd"]
+    opened = OpenedGameTree.along(BRANCHED)
+    assert opened.played(1, 24).text == opened.text and opened.played(1, 24).record.moves[2].action == 19
+
+
 def test_an_undo_keeps_the_turn():
     assert GameTree.parse("(;SZ[5];W[aa])").undone_to(0).played(0, 1).record.moves[0].colour == -BLACK
 

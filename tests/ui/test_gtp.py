@@ -24,6 +24,7 @@ from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.gtp_client import GtpClient
 from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.specs import find_gnugo, parse_player
+from tibgo_jax.records import judge
 from tibgo_jax.records.counting import count
 from tibgo_jax.records.record import Counting
 from tibgo_jax.records.sgf import parse_game
@@ -113,6 +114,33 @@ def test_a_handicap_is_all_that_is_on_the_board():
         "set_free_handicap A1 T1": "bad vertex list",
     }.items():
         assert talk(commands)[-1] == f"? {reply}", commands
+
+
+def test_after_a_fixed_handicap_a_starting_point_is_a_move_like_any_other():
+    engine = Engine(parse_player("random"), Rules.tibetan())
+    assert engine.fixed_handicap("2") == "C3 G7"
+    engine.play("w", "C7")
+    assert len(engine._table.record.moves) == 1
+
+
+def test_a_loaded_games_handicap_outlasts_a_change_of_rules(tmp_path):
+    (path := tmp_path / "game.sgf").write_text("(;SZ[5]RU[Chinese]HA[3]KM[0.5]AB[bb][cc][dd])")
+    answers = talk(f"loadsgf {path}; final_score; kata-set-rules chinese; final_score", rules=Rules.chinese())
+    assert answers[1] == answers[3] == "= B+21.5"
+
+
+def test_a_player_that_cannot_be_made_or_clean_up_says_so_and_goes_on():
+    commands = "komi 10000; set_free_handicap A1 A2; kata-genmove_analyze w; known_command kgs-genmove_cleanup"
+    *_, refusal, known = talk(commands, rules=Rules.chinese())
+    assert refusal.startswith("? komi") and known == "= false"
+
+
+def test_moves_to_avoid_may_be_a_rectangle():
+    state = Game(Rules.chinese(5)).init()
+    closed = Request.parse(["avoid", "b", "B1:A2,E5", "1"], state, is_kata=False).closed
+    assert set(to_vertices(np.flatnonzero(closed[0]), 5)) == {"A1", "A2", "B1", "B2", "E5"}
+    with pytest.raises(UserError, match="syntax error"):
+        Request.parse(["avoid", "b", "A1:pass", "1"], state, is_kata=False)
 
 
 def test_rules_in_katagos_words():
@@ -207,21 +235,28 @@ def test_kgs_clocks(commands, seconds):
 
 @pytest.mark.slow
 def test_a_clock_is_used_and_never_overrun(trained, monkeypatch):
-    """By a clock of the test's own, on which a simulation takes 10 ms."""
-    now, analyze = [0.0], DevicePlayer.analyze
+    """By a clock of the test's own, on which a simulation takes 10 ms, and judging the dead stones 3 s."""
+    now, analyze, final_owners = [0.0], DevicePlayer.analyze, judge.final_owners
+    monkeypatch.setattr(judge, "final_owners", lambda *args: now.append(now[-1] + 3) or final_owners(*args))
     monkeypatch.setattr(DevicePlayer, "analyze", lambda *args: now.append(now[-1] + args[3] / 100) or analyze(*args))
     for module in (thinker, engine_module):
         monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: now[-1]))
 
-    def seconds(player, period):
+    def seconds(player, period, *moves, command="genmove"):
         engine = Engine(parse_player(player), Rules.tibetan(5))
         engine.time_settings("0", str(period), "1")
+        for move in moves:
+            engine.play("b", move)
+        judge._verdict.cache_clear()
         began = now[-1]
-        engine.genmove("w")
+        engine.handlers[command]("w")
         return now[-1] - began
 
     assert 5 < seconds(str(trained), 10) <= 7 and 0.3 < seconds(str(trained), 0.5) <= 0.36
     assert seconds(f"{trained},sims=64", 10) == pytest.approx(0.64)  # the user's own limit
+    for period in (1, 4.5):  # too short for the judge, and just long enough
+        assert seconds(str(trained), period, "C3", "pass") <= 0.7 * period
+        assert seconds(str(trained), period, "C3", command="kgs-genmove_cleanup") <= 0.7 * period
 
 
 def test_only_a_game_that_stays_hopeless_is_resigned():

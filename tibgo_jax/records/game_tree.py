@@ -115,15 +115,18 @@ class GameTree:
         after = referee.play(rules, state, move.colour, action)
         if self.record.moves[at : at + 1] == [move]:
             return self
-        longer = self._branched(self._next_move_step(at), sgf.move_node(move, rules.size))
+        cut = self._next_move_step(at)
+        if known := [branch for branch in self.branches(at) if (branch.step, branch.move) == (cut, move)]:
+            return self.along_branch(known[0])
+        longer = self._branched(cut, sgf.move_node(move, rules.size))
         return longer._marked(judge.dead_stones(rules, after, has_ended=True)) if after.is_over else longer
 
     def undone_to(self, at: int) -> Self:
-        """The game without its moves from that position on. A variation there becomes the main line again."""
+        """The game without its moves from that position on. A variation among them becomes the main line again."""
         to_play = int(self.state(at).to_play)
         cut = self._next_move_step(at)
-        if at < self.moves and self.steps[cut].variations:
-            return self._restored(cut, self.steps[cut].variations)
+        if forks := [index for index in range(cut, len(self.steps)) if self.steps[index].variations]:
+            return self._restored(forks[0], self.steps[forks[0]].variations)
         shorter = self._with(self.steps[:cut])
         if shorter.states[-1].to_play == to_play:
             return shorter

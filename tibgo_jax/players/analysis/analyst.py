@@ -95,13 +95,20 @@ class Analyst:
 
     def _for_search(self, state: State) -> State:
         """A search would count the board as it stands after a second pass, so over dead stones it sees no first."""
-        recent = np.asarray(state.recent_moves)
-        if recent[0] != self._rules.points or not self._dead(state).any():
-            return state
-        return state.replace(recent_moves=np.where(np.arange(len(recent)) == 0, NO_MOVE, recent).astype(recent.dtype))
+        return without_pass(state) if follows_pass(state) and self._dead(state).any() else state
 
     def _dead(self, state: State) -> np.ndarray:
         return judge.dead_stones(self._rules, state, has_ended=True)
+
+
+def follows_pass(state: State) -> bool:
+    return bool(state.recent_moves[0] == state.size**2)
+
+
+def without_pass(state: State) -> State:
+    """As if the last move, a pass, had not been played, so that another does not end the game."""
+    recent = np.asarray(state.recent_moves)
+    return state.replace(recent_moves=np.where(np.arange(len(recent)) == 0, NO_MOVE, recent).astype(recent.dtype))
 
 
 def caution(spec: SearchSpec, rules: Rules) -> str:

@@ -96,7 +96,8 @@ class _Mistake:
     def chances(self, colour: int, chains: Sequence[np.ndarray]) -> str:
         """A sentence, if the network's two opinions differ clearly."""
         played, better = (each.chance(colour, np.any(chains, 0)) for each in (self.played, self.better))
-        if not abs(played - better) >= _LIKELY - _UNLIKELY:
+        high, low = (better, played) if colour == self.mover else (played, better)
+        if not (high >= _LIKELY and low <= _UNLIKELY):
             return ""
         whose = "Their" if np.sum(chains) > 1 else "Its"
         return f" {whose} chance to live is {played:.0%}, and {better:.0%} after {self.better.name}."

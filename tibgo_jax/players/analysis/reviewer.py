@@ -32,6 +32,7 @@ _JUMPS_A_ROUND = 5  # with their rivals, a batch
 _LEAST_ROUNDS = 4  # a closer look can move a jump to the move before or after
 _MOVES_A_ROUND = 50  # in a longer game
 _REMEMBERED = 4096  # positions
+_NEARLY_DONE = 0.99
 
 Rivals = Mapping[int, Insight]  # by action: the position after it
 
@@ -81,7 +82,8 @@ class Reviewer:
             for at, insight in zip(jumps, found, strict=False):
                 looked[at + 1] = insight
                 rivals[at] = {a: each for (of, a), each in zip(edges, found[len(jumps) :], strict=True) if of == at}
-        yield Progress(1, insights, dataclasses.replace(review, reasons=self._reasons(moves, insights, rivals)))
+        found_reasons = yield from self._reasons(review, rivals)
+        yield Progress(1, insights, dataclasses.replace(review, reasons=found_reasons))
 
     def _first_look(
         self, record: Record, states: list[State], share: float
@@ -109,17 +111,26 @@ class Reviewer:
         return analyst, record.counting is None, b"".join(np.asarray(each).tobytes() for each in jax.tree.leaves(state))
 
     def _reasons(
-        self, moves: Sequence[Move], insights: Sequence[Insight], rivals: Mapping[int, Rivals]
-    ) -> dict[int, list[reasons.Reason]]:
-        found = {}
-        for at, (move, before, after) in enumerate(zip(moves, insights, insights[1:], strict=False)):
-            if cost(move, before, after) >= LEAST_MISTAKE:
-                best = before.candidates[0]
-                # Without a search of its own, the better move is taken to give what the network expected before it.
-                owners = rivals.get(at, {}).get(best.action, before).ownership
-                played = [move.action, *(each.action for each in after.candidates[:1])]
-                found[at + 1] = reasons.why(self._rules, before.state, (played, after.ownership), (best.line, owners))
-        return found
+        self, review: Review, rivals: Mapping[int, Rivals]
+    ) -> Generator[Progress, None, dict[int, list[reasons.Reason]]]:
+        """Each speaks of the position after the better move, so that is searched too, unless it was a rival."""
+        insights = review.insights
+        moves = review.record.moves
+        costs = (cost(move, *insights[at : at + 2]) for at, move in enumerate(moves))
+        best = {at: insights[at].candidates[0] for at, each in enumerate(costs) if each >= LEAST_MISTAKE}
+        better = {at: rivals[at][each.action] for at, each in best.items() if each.action in rivals.get(at, {})}
+        while unseen := [at for at in best if at not in better][: self._boards]:
+            yield Progress(_NEARLY_DONE, insights, review)
+            after = [referee.play(self._rules, insights[at].state, moves[at].colour, best[at].action) for at in unseen]
+            better |= zip(unseen, self._look(self._usual, after, review.record), strict=True)
+
+        def why(at: int) -> list[reasons.Reason]:
+            after = insights[at + 1]
+            played = [moves[at].action, *(each.action for each in after.candidates[:1])]
+            lines = (played, after.ownership), (best[at].line, better[at].ownership)
+            return reasons.why(self._rules, insights[at].state, *lines)
+
+        return {at + 1: why(at) for at in best}
 
 
 def review(record: Record, spec: SearchSpec, seed: int = 0) -> Review:
@@ -165,10 +176,5 @@ def _rival_actions(before: Insight, played: Move) -> list[int]:
 
 def _with_end(record: Record, looked: Sequence[Insight]) -> list[Insight]:
     """A finished game is counted as its record says."""
-    insights = list(looked)
-    if insights[-1].state.is_over:
-        insights[-1] = end = read_count(insights[-1].state, counting.count(record))
-        if record.counting and record.moves[-1].action == record.rules.points:
-            # Between the last two passes the players were agreed on what is dead, whatever a search still doubts.
-            insights[-2] = dataclasses.replace(insights[-2], win_rate=end.win_rate, lead=end.lead)
-    return insights
+    *before, last = looked
+    return [*before, read_count(last.state, counting.count(record)) if last.state.is_over else last]

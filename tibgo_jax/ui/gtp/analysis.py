@@ -87,9 +87,8 @@ def _closed(limits: Sequence[tuple[str, ...]], state: State) -> np.ndarray:
     allowed = np.zeros(depths.shape, bool)
     for key, player, vertices, depth in limits:
         side = int(words.colour(player) != BLACK)
-        named = [
-            words.action(vertex, state.size) for vertex in vertices.split(",") if vertex and vertex.lower() != "resign"
-        ]
+        parts = [part for part in vertices.split(",") if part and part.lower() != "resign"]
+        named = [action for part in parts for action in _actions(part, state.size)]
         until = min(words.whole_number(depth), _DEEPEST)
         if not until:
             raise Refusal(SYNTAX, f"the depth of {key} is at least 1")
@@ -99,3 +98,14 @@ def _closed(limits: Sequence[tuple[str, ...]], state: State) -> np.ndarray:
     if len({key for key, *_ in limits}) > 1:
         raise Refusal(SYNTAX, "allow and avoid do not go together")
     return np.where(allowed | (depths == 0), 0, depths + int(state.move_count)).astype(np.int32)
+
+
+def _actions(word: str, size: int) -> list[int]:
+    """Of a vertex, or of a rectangle between two, as A1:C3."""
+    corners = [words.action(vertex, size) for vertex in word.split(":", 1)]
+    if len(corners) == 1:
+        return corners
+    if size**2 in corners:
+        raise Refusal(SYNTAX, "a pass is no corner of a rectangle")
+    rows, columns = (range(min(pair), max(pair) + 1) for pair in np.divmod(corners, size))
+    return [row * size + column for row in rows for column in columns]

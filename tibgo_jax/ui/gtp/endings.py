@@ -8,6 +8,7 @@ import numpy as np
 from tibgo_jax.base.coordinates import BLACK
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
+from tibgo_jax.players.analysis import proofs
 from tibgo_jax.players.analysis.insight import Insight, for_mover
 from tibgo_jax.records import counting, judge
 from tibgo_jax.search.endgame import idle_points
@@ -35,9 +36,10 @@ class Despair(collections.Counter[int]):
         return self[colour] >= _TURNS
 
 
-def closed_in_cleanup(rules: Rules, state: State) -> np.ndarray:
+def closed_in_cleanup(rules: Rules, state: State, *, can_judge: bool) -> np.ndarray:
     """As for `Analyst.look_further`: the opponent's ground, and while they have dead stones, idle points and pass."""
-    dead = judge.dead_stones(rules, state, has_ended=True)
+    # With no time to judge them, any of their stones may be dead, but for those beyond capture.
+    dead = judge.judge(rules, state).dead if can_judge else _capturable(state, -int(state.to_play))
     has_work = np.any(dead & (state.stones == -state.to_play))
     # To a search that is sure to win, an invasion is as good as a capture. It would only draw the game out.
     is_theirs = counting.count_board(rules, state, dead).owners == -state.to_play
@@ -45,3 +47,7 @@ def closed_in_cleanup(rules: Rules, state: State) -> np.ndarray:
     closed = np.zeros((2, rules.points + 1), np.int32)
     closed[int(state.to_play != BLACK)] = actions * (int(state.move_count) + 1)
     return closed
+
+
+def _capturable(state: State, colour: int) -> np.ndarray:
+    return (np.asarray(state.stones) == colour) & ~proofs.beyond_capture(state)[0]

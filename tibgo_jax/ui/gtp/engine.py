@@ -25,7 +25,7 @@ from tibgo_jax.ui.gtp.clock import Clock
 from tibgo_jax.ui.gtp.kata_rules import Scoring
 from tibgo_jax.ui.gtp.protocol import Handler, Stream
 from tibgo_jax.ui.gtp.table import Table
-from tibgo_jax.ui.gtp.thinker import Thinker
+from tibgo_jax.ui.gtp.thinker import Thinker, keeps_to_moves
 from tibgo_jax.ui.gtp.words import SYNTAX, Refusal, refused_as
 
 _COMMANDS = (
@@ -57,7 +57,8 @@ class Engine:
         self._thinkers = functools.lru_cache(maxsize=2)(lambda rules: Thinker(spec, rules, seed))
         _ = self._thinker  # so that weights that do not fit are refused at the start
         self._new_clock = Clock()
-        self.handlers: dict[str, Handler] = {name: getattr(self, name.replace("-", "_")) for name in _COMMANDS}
+        known = [name for name in _COMMANDS if name != "kgs-genmove_cleanup" or keeps_to_moves(spec)]
+        self.handlers: dict[str, Handler] = {name: getattr(self, name.replace("-", "_")) for name in known}
         self._begin()
 
     def protocol_version(self) -> str:
@@ -70,10 +71,10 @@ class Engine:
         return VERSION
 
     def known_command(self, name: str) -> str:
-        return str(name in _COMMANDS).lower()
+        return str(name in self.handlers).lower()
 
     def list_commands(self) -> str:
-        return "\n".join(_COMMANDS)
+        return "\n".join(self.handlers)
 
     def quit(self, *ignored: str) -> None:
         pass
@@ -135,7 +136,7 @@ class Engine:
         if len(points) < 2:
             raise Refusal("bad vertex list", "a handicap is at least two stones")
         with refused_as("bad vertex list"):
-            self._place_handicap(points)
+            self._place_handicap(points, may_be_our_start=True)
 
     def showboard(self) -> str:
         return "\n" + board_text(self._table.state)
@@ -224,17 +225,17 @@ class Engine:
     def _prepare(self) -> None:
         """With a clock, compiling must not wait for a move."""
         if any(clock.is_running for clock in self._clocks.values()):
-            _ = self._thinker.seconds_a_simulation
+            _ = self._thinker.seconds_a_simulation, self._thinker.judging_seconds
 
     def _handicap(self, count: str) -> int:
         if not 2 <= (stones := words.whole_number(count)) < self._size**2:
             raise Refusal("invalid number of stones", f"a handicap is 2 to {self._size**2 - 1} stones")
         return stones
 
-    def _place_handicap(self, points: Sequence[int]) -> str:
+    def _place_handicap(self, points: Sequence[int], *, may_be_our_start: bool = False) -> str:
         if not self._table.is_empty:
             raise Refusal("board not empty", "a handicap comes first, after clear_board")
-        self._table.place_handicap(points)
+        self._table.place_handicap(points, may_be_our_start=may_be_our_start)
         return " ".join(to_vertices(points, self._size))
 
     def _request(self, arguments: Sequence[str], *, is_kata: bool) -> Request:
@@ -247,8 +248,9 @@ class Engine:
         return Stream(_lines(request, insights), is_endless=True)
 
     def _analyzed_move(self, request: Request) -> Stream:
+        thinker = self._thinker  # now, while an error can still be the reply
         if request.closed is not None:
-            self._thinker.check_can_analyze(request.closed)
+            thinker.check_can_analyze(request.closed)
         return Stream(_lines(request, self._move(request.colour, request.closed)), is_endless=False)
 
     def _move(
@@ -258,8 +260,10 @@ class Engine:
         began = time.monotonic()
         thinker = self._thinker
         state = referee.turn_of(self._table.state, colour)
-        closed = endings.closed_in_cleanup(self._table.rules, state) if cleans_up else closed
-        seconds = self._clocks[colour].allowance(int(np.sum(state.stones == 0))) - (time.monotonic() - began)
+        allowance = self._clocks[colour].allowance(int(np.sum(state.stones == 0)))
+        if cleans_up:
+            closed = endings.closed_in_cleanup(self._table.rules, state, can_judge=thinker.can_judge(allowance))
+        seconds = allowance - (time.monotonic() - began)
         insight = None
         for insight in thinker.think(state, seconds, is_judged=self._is_judged and not cleans_up, closed=closed):
             yield insight

@@ -50,9 +50,9 @@ def serve(handlers: Mapping[str, Handler], lines: Iterable[str], out: TextIO) ->
     def read() -> None:
         try:
             for line in lines:
+                has_input.set()  # first, or a command could be taken for input after itself
                 if command := parse(line):
                     commands.put(command)
-                has_input.set()
                 if command and command.name == "quit":
                     break
         finally:

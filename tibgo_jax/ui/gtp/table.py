@@ -48,14 +48,15 @@ class Table:
 
     def load(self, record: Record) -> None:
         self._history = [_Moment(record, moves, state) for moves, state in enumerate(record.states())]
-        self._handicap = 0
+        stones = 0 if record.rules.white_stones else len(record.rules.black_stones)
+        self._handicap = stones if stones > 1 else 0
         self.rules = self.rules.resized(record.rules.size).replace(komi=record.rules.komi)
 
-    def place_handicap(self, points: Sequence[int]) -> None:
+    def place_handicap(self, points: Sequence[int], *, may_be_our_start: bool) -> None:
         """The board then holds these alone, as the controller's does. Sabaki sends Black's starting stones so."""
         rules = self.rules.replace(black_stones=(), white_stones=(), first_player="white").with_stones(BLACK, points)
         missing = _stones(self.rules) - _stones(rules)
-        is_our_start = all(move.colour == WHITE for move in missing)
+        is_our_start = may_be_our_start and all(move.colour == WHITE for move in missing)
         self._handicap = len(points)
         self._history = [self._start(rules, missing if is_our_start else frozenset())]
 

@@ -13,10 +13,11 @@ from tibgo_jax.game import referee
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State, stack
-from tibgo_jax.players.analysis.analyst import Analyst
+from tibgo_jax.players.analysis.analyst import Analyst, follows_pass, without_pass
 from tibgo_jax.players.analysis.config import check_fits
 from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.specs import RandomSpec, SearchSpec, split_options
+from tibgo_jax.records import judge
 from tibgo_jax.search.evaluators import random_actions
 from tibgo_jax.ui.gtp import endings
 
@@ -37,37 +38,55 @@ class Thinker:
 
     @functools.cached_property
     def seconds_a_simulation(self) -> float:
-        """Asking for it compiles the search, the referee and the judge, which is best done before the clock runs."""
+        """Asking for it compiles the search and the referee, which is best done before the clock runs."""
         start = self._game.init()
         referee.play(self._game.rules, referee.turn_of(start, int(start.to_play)), int(start.to_play), start.size**2)
         if self._analyst is None:
             self.at_random(start)
             return _IDLE_SECONDS
         self._analyst.look_further(start, 1)
-        endings.closed_in_cleanup(self._game.rules, start)
         began = time.monotonic()
         self._analyst.look_further(start, _PROBE)
         return (time.monotonic() - began) / _PROBE
 
+    @functools.cached_property
+    def judging_seconds(self) -> float:
+        """At most: playouts are longest from the start. Asking for it compiles the judge."""
+        if self._analyst is None:
+            return 0
+        rules = self._game.rules
+        start = jax.device_get(self._game.init())
+        endings.closed_in_cleanup(rules, start, can_judge=True)
+        began = time.monotonic()
+        judge.final_owners(rules, jax.random.key(0), stack([start] * judge.PLAYOUTS))
+        return time.monotonic() - began
+
     def check_can_analyze(self, closed: np.ndarray | None) -> None:
         if not isinstance(self._spec, SearchSpec):
             raise UserError("the random player has no analysis")
-        if closed is not None and self._spec.knowledge and self._spec.knowledge.policy is None:
+        if closed is not None and not keeps_to_moves(self._spec):
             raise UserError("minimax cannot be kept from moves")
 
     def at_random(self, state: State) -> int:
         return int(random_actions(jax.random.key(int(self._random.integers(2**31))), stack([state]))[0])
 
+    def can_judge(self, seconds: float) -> bool:
+        return math.isinf(seconds) or seconds >= self.judging_seconds
+
     def think(self, state: State, seconds: float, *, is_judged: bool, closed: np.ndarray | None) -> Iterator[Insight]:
         """After each stretch of a search for a move. The random player has none."""
         if self._analyst is None:
             return
-        look = functools.partial(self._analyst.look_further, state, is_judged=is_judged, closed=closed)
+        deadline = time.monotonic() + seconds
+        if is_judged and follows_pass(state):
+            # With no time to find out, there may be dead stones.
+            has_dead = not self.can_judge(seconds) or judge.judge(self._game.rules, state).dead.any()
+            state = without_pass(state) if has_dead else state
+        look = functools.partial(self._analyst.look_further, state, closed=closed)
         if math.isinf(seconds):
             yield look()
             return
-        deadline = time.monotonic() + seconds
-        simulations = max(1, min(self.simulations, int(seconds / self.seconds_a_simulation)))
+        simulations = max(1, min(self.simulations, int((deadline - time.monotonic()) / self.seconds_a_simulation)))
         while True:
             began = time.monotonic()
             yield look(simulations)
@@ -89,3 +108,8 @@ class Thinker:
         while True:
             time.sleep(_IDLE_SECONDS)
             yield insight
+
+
+def keeps_to_moves(spec: RandomSpec | SearchSpec) -> bool:
+    """Whether some can be closed to it: not to the random player, nor to minimax."""
+    return isinstance(spec, SearchSpec) and not (spec.knowledge and spec.knowledge.policy is None)
