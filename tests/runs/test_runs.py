@@ -13,7 +13,7 @@ from conftest import ROOT, TINY
 from processes import contents, history, weights
 from tensorboardX.proto.event_pb2 import Event
 
-from tibgo_jax import Game, load_config, read_metrics, train
+from tibgo_jax import Game, UserError, load_config, read_metrics, train
 from tibgo_jax.base.hardware import memory
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network
@@ -243,3 +243,15 @@ def test_a_size_edited_to_auto_keeps_the_runs_value(run_copy):
     file = run_copy / "config.yaml"
     file.write_text(file.read_text().replace("boards: 8", "boards: auto"))
     assert "boards: auto" in file.read_text() and RunFolder(run_copy).config_to_go_on().selfplay.boards == 8
+
+
+def test_lambda_may_change_on_resuming_unless_the_replay_would(tmp_path):
+    def config(value):
+        return load_config(TINY, [f"replay.value_lambda={value}"])
+
+    folder = RunFolder(tmp_path)
+    folder.record_start(config(0.9), 0, "CPU", {"method": "train"})
+    (tmp_path / "checkpoints" / "1").mkdir(parents=True)
+    folder.check_accepts(config(0.975))
+    with pytest.raises(UserError, match=r"value_lambda: the run has 0\.9, not 1"):
+        folder.check_accepts(config(1))

@@ -314,6 +314,7 @@ def _fixed_changes(saved: RunConfig, wanted: RunConfig) -> list[str]:
         f"  {key}: the run has {before!r}, not {after!r}"
         for key, before, after in differences(saved, wanted)
         if after != AUTO and not {key, key.partition(".")[0]} & set(MAY_CHANGE_ON_RESUME)
+        if key != "replay.value_lambda" or 1 in (before, after)  # at 1 the replay keeps no values
     ]
 
 
