@@ -1,13 +1,31 @@
 # The shipped 17×17 model. To train it on: tibgo train pretrained-17x17 --init-from pretrained
-extends: pretrained-11x11
-iterations: 160
+extends: pretrained
+iterations: 600
 
 rules:
   size: 17
 
+network:
+  planes: komi
+  width: 32
+
+search:
+  simulations: 4
+  candidates: 4
+
+selfplay:
+  boards: 64
+  komi_spread: 5
+  restart_share: 0.25
+
 replay:
-  moves_per_board: 2048
+  moves_per_board: 4096
   warmup_per_board: 256
+  value_lambda: 0.975  # at 0.9, what the komi is worth does not reach the opening of so long a game
 
 learner:
-  decay_updates: 4820
+  batch_size: 128
+  updates: 18
+  learning_rate: 0.005
+  warmup_updates: 200
+  decay_updates: 10500
