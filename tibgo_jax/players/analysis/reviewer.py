@@ -33,6 +33,7 @@ _LEAST_ROUNDS = 4  # a closer look can move a jump to the move before or after
 _MOVES_A_ROUND = 50  # in a longer game
 _REMEMBERED = 4096  # positions
 _NEARLY_DONE = 0.99
+_TURNS_THE_GAME = 0.5  # in win rate
 
 Rivals = Mapping[int, Insight]  # by action: the position after it
 
@@ -175,6 +176,16 @@ def _rival_actions(before: Insight, played: Move) -> list[int]:
 
 
 def _with_end(record: Record, looked: Sequence[Insight]) -> list[Insight]:
-    """A finished game is counted as its record says."""
+    """A finished game is counted as its record says.
+
+    Between the last two passes the players were agreed on what is dead, so that position has the same count, unless
+    the search finds that the last player had a way to win.
+    """
     *before, last = looked
-    return [*before, read_count(last.state, counting.count(record)) if last.state.is_over else last]
+    if not last.state.is_over:
+        return list(looked)
+    end = read_count(last.state, counting.count(record))
+    if before and record.counting and record.moves[-1].action == record.rules.points:
+        if record.moves[-1].colour * (before[-1].win_rate - end.win_rate) < _TURNS_THE_GAME:
+            before[-1] = dataclasses.replace(before[-1], win_rate=end.win_rate, lead=end.lead)
+    return [*before, end]
