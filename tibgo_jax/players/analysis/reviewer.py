@@ -185,7 +185,7 @@ def _with_end(record: Record, looked: Sequence[Insight]) -> list[Insight]:
     if not last.state.is_over:
         return list(looked)
     end = read_count(last.state, counting.count(record))
-    if before and record.counting and record.moves[-1].action == record.rules.points:
-        if record.moves[-1].colour * (before[-1].win_rate - end.win_rate) < _TURNS_THE_GAME:
-            before[-1] = dataclasses.replace(before[-1], win_rate=end.win_rate, lead=end.lead)
+    is_agreed = before and record.counting and record.moves[-1].action == record.rules.points
+    if is_agreed and record.moves[-1].colour * (before[-1].win_rate - end.win_rate) < _TURNS_THE_GAME:
+        before[-1] = dataclasses.replace(before[-1], win_rate=end.win_rate, lead=end.lead)
     return [*before, end]
