@@ -43,6 +43,7 @@ class SelfPlayConfig(Settings):
     doubling_iterations: Auto[int] = Field(default=0, ge=0, le=_INT32)  # of each early stage; 0: no stages
     keep_eyes: bool = True
     settle_borders: bool = True
+    keep_sekis: bool = False  # no stones are given away, and a game with a seki is played out
     earliest_pass: float = Field(default=0.5, ge=0, le=2)  # in moves, as a share of the board's points
     opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
     settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt

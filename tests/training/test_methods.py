@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from boards import grid, play
 from conftest import TINY
+from endings import SEKI
 
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
@@ -99,6 +100,20 @@ def test_a_settled_game_ends_with_the_expected_owners_unless_it_is_played_out(mo
     end = judge(GAME.rules, over, ownership, ring.replace(adjudicated=jnp.int8([BLACK, WHITE, 0])), config)
     assert end.has_ended.all() and not end.adjudicated.any() and (end.score.total < 0).all()
     assert end.is_checked.tolist() == [True, True, False] and end.is_wrong.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("mover", [BLACK, WHITE])
+def test_a_seki_is_kept_and_played_out(mover):
+    game = Game(Rules.tibetan(9))
+    state = game.set_up(grid(SEKI), mover)
+    owners = -mover * 0.99 * jnp.where(np.arange(81) < 54, WHITE, BLACK)[None]
+    for keep_sekis, open_moves in ((False, {"B9", "F9", "pass"}), (True, {"pass"})):
+        config = SelfPlayConfig(boards=1, settled_doubt=0.1, keep_sekis=keep_sekis)
+        ring = replay.empty(game.rules, state, config, ReplayConfig(moves_per_board=1)).replace(games=jnp.int32([1]))
+        end = jax.jit(adjudication.adjudicate, static_argnums=(0, 4))(game.rules, batch(state), owners, ring, config)
+        allowed = jax.jit(actor.guarded_moves, static_argnums=0)(config, state)
+        assert {to_vertex(int(action), 9) for action in np.flatnonzero(allowed)} == open_moves
+        assert end.has_ended[0] != keep_sekis
 
 
 def test_a_lead_smaller_than_the_doubt_is_not_adjudicated():

@@ -6,20 +6,22 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from boards import grid
 from conftest import TINY
 
 from tibgo_jax import Game, Rules, load_config, train
 from tibgo_jax.config import ReplayConfig, SelfPlayConfig
 from tibgo_jax.game import knowledge
 from tibgo_jax.runs.folder import RunFolder
-from tibgo_jax.training.selfplay import actor, replay
+from tibgo_jax.training.selfplay import actor, replay, restarts
 from tibgo_jax.training.selfplay.iteration import Program
 
 GAME = Game(Rules.tibetan(5, max_moves=30), "komi")
 BOARDS = 2000
+OWNERS = "X X X O O\n" * 5
 
 
-def after_games(values, score):
+def after_games(values, score, owners=OWNERS):
     """Every board has played a game of one move at komi -1, and then one with these values, at komi 2."""
     start = GAME.init().replace(extra_komi=jnp.float32(0))
     ring = replay.empty(
@@ -34,6 +36,7 @@ def after_games(values, score):
         game=ring.game.at[:, 1:count].set(1),
         value=ring.value.at[:, :count].set(np.array([-1, *values], np.float16)),
         score=ring.score.at[:, 1].set(score),
+        ownership=ring.ownership.at[:, 1].set(grid(owners).ravel()),
         moves=ring.moves + count,
         games=ring.games + 2,
     )
@@ -57,6 +60,21 @@ def test_a_game_restarts_shortly_before_its_value_was_overturned_and_keeps_its_k
     is_restart = starts.move_count > 0
     assert is_restart.mean() == pytest.approx(0.4, abs=0.04) and (starts.extra_komi[is_restart] == 3).all()
     assert set(starts.move_count[is_restart].tolist()) == set(range(107, 115))
+
+
+@pytest.mark.parametrize(
+    ("rows", "share"),
+    [
+        (["X X X O O"] * 4 + ["X X . O O"], 0.75),
+        (["O O O O O"] * 2 + ["O X X X O"] * 2 + ["O O O O O"], 0.75),
+        (["X X X X X"] * 4 + ["X X X O O"], 0.25),
+        (["X X X X X"] * 5, 0.25),
+    ],
+    ids=["seki", "corner bonus", "three corners", "whole board"],
+)
+def test_a_rare_ending_is_restarted_more_often(rows, share):
+    ring = after_games([0, 0], 5, "\n".join(rows))
+    assert (restarts.chances(GAME.rules, ring, 0.25) == share).all()
 
 
 def test_a_states_own_komi_counts_as_the_rules_does():

@@ -87,6 +87,11 @@ def borders(state: State) -> tuple[jax.Array, jax.Array]:
     return beside_both & ~is_self_atari, beside_both & is_self_atari
 
 
+def shared_liberties(state: State) -> jax.Array:
+    """bool[P]: the points beside both colours that are self-atari for either, which is the mark of a seki."""
+    return borders(state)[1] & borders(state.replace(to_play=-state.to_play))[1]
+
+
 def observe(state: State) -> jax.Array:
     """bool[size, size, 24], from the mover's side."""
     size = state.size

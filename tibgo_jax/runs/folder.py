@@ -37,6 +37,7 @@ MAY_CHANGE_ON_RESUME = (
     "search.candidates",
     "selfplay.doubling_iterations",
     "selfplay.restart_share",
+    "selfplay.keep_sekis",
     "selfplay.lead_in_value",
     "replay.window_share",
     "learner.batch_size",

@@ -45,10 +45,13 @@ class SelfPlay(struct.PyTreeNode):
 
 
 def guarded_moves(config: SelfPlayConfig, state: State) -> jax.Array:
-    """The legal moves, less those that trap a young network: filling its eyes and passing too soon."""
+    """The legal moves, less those that trap a young network: filling its eyes, losing a seki, passing too soon."""
     points = moves.legal(state)[:-1]
     if config.keep_eyes:
         points &= ~moves.safe_eyes(state)
+    if config.keep_sekis:
+        # Sekis are rare, but dead groups have the same choice, so the network often meets a pass that is right.
+        points &= ~knowledge.gives_stones_away(state)
     may_pass = state.move_count >= config.earliest_pass * len(points)
     if config.settle_borders:
         # Or it learns to pass with dead stones on the board, and those count as alive.
@@ -117,7 +120,8 @@ def _next_starts(game: Game, key: jax.Array, replay: Replay, config: SelfPlayCon
     if not config.restart_share:
         return fresh
     earlier = restarts.surprising_positions(position_key, replay, game.rules.max_moves)
-    return jax.vmap(select)(jax.random.bernoulli(coin_key, config.restart_share, replay.games.shape), earlier, fresh)
+    restart = jax.random.bernoulli(coin_key, restarts.chances(game.rules, replay, config.restart_share))
+    return jax.vmap(select)(restart, earlier, fresh)
 
 
 def _value_of_choice(states: State, found: SearchResult, config: SelfPlayConfig) -> jax.Array:

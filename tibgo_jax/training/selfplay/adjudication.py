@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import struct
 
 from tibgo_jax.config import SelfPlayConfig
-from tibgo_jax.game import scoring, sparse
+from tibgo_jax.game import knowledge, scoring, sparse
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.scoring import Score
 from tibgo_jax.game.state import State
@@ -37,6 +37,8 @@ def adjudicate(
 
     doubt = jnp.sum(1 - jnp.abs(ownership), -1)
     is_settled = (doubt < config.settled_doubt * rules.points) & ~after.is_over & (replay.adjudicated == 0)
+    if config.keep_sekis:  # the expected owners would share out points that are nobody's
+        is_settled &= ~jax.vmap(knowledge.shared_liberties)(after).any(-1)
     expected = jnp.sign(ownership).astype(jnp.int8) * -after.to_play[:, None]
     boards = jnp.where(after.is_over[:, None], after.stones, expected)
     score = jax.vmap(lambda wanted, board: sparse.only_if(wanted, functools.partial(scoring.score, rules), board))(

@@ -8,10 +8,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tibgo_jax.base import coordinates
+from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.training.selfplay.replay import Replay
 
 _AHEAD = 8  # moves: a value's error is how far it has changed by then
+_RARE_SHARE = 0.75  # so a rare ending is met up to four times as often
+
+
+def chances(rules: Rules, replay: Replay, share: float) -> jax.Array:
+    """float32[B]: of restarting each board's last game, which are higher after a seki or a corner bonus."""
+    owners = replay.ownership[jnp.arange(len(replay.games)), (replay.games - 1) % replay.slots]
+    has_seki = (owners == 0).any(-1)
+    has_corners = jnp.abs(owners[:, coordinates.corners(rules.size)].sum(-1)) == 4
+    is_wipeout = jnp.abs(owners.sum(-1)) == rules.points
+    is_rare = has_seki | (has_corners & ~is_wipeout & bool(rules.corner_bonus))
+    return jnp.where(is_rare, max(share, _RARE_SHARE), share)
 
 
 def surprising_positions(key: jax.Array, replay: Replay, max_moves: int) -> State:
