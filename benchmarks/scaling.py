@@ -55,13 +55,14 @@ def regret(speed_up: float, positions: int = 128) -> None:
     games = evaluate("pretrained,sims=0", "pretrained,sims=0", games=positions, quiet=True).matches[0].games[::2]
     states = stack([state for game in games for state in list(game.record.states())[10:31:10]][:positions])
 
-    def searched(simulations: int, leaves: int) -> SearchResult:
-        spec = parse_searcher(f"pretrained,sims={simulations},leaves={leaves}")
+    def searched(simulations: int, leaves: int, search: str = "puct") -> SearchResult:
+        spec = parse_searcher(f"pretrained,sims={simulations},leaves={leaves},search={search}")
         return DevicePlayer.load(spec, games[0].record.rules, board_mesh(1)).analyze(
             jax.random.key(0), states, simulations
         )
 
-    values = np.asarray(searched(JUDGE_SIMULATIONS, 1).action_values)
+    # Gumbel's search judges, since it spreads its visits over the likely moves.
+    values = np.asarray(searched(JUDGE_SIMULATIONS, 1, "gumbel").action_values)
     one, eight = (
         values.max(1, where=values != 0, initial=-1) - values[np.arange(len(values)), found.action]
         for found in (searched(ONE_BOARD_SIMULATIONS, 1), searched(round(speed_up * ONE_BOARD_SIMULATIONS), 8))

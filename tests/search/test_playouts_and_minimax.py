@@ -272,6 +272,8 @@ def test_patterns_is_rollouts_with_that_policy():
         ("pretrained,lambda=2", "lambda: should be less than or equal to 1"),
         ("pretrained,policy=rules", "only with lambda"),
         ("pretrained,search=puct,candidates=4", "candidates is for search=gumbel"),
+        ("pretrained,sims=8,temperature=2", "temperature is for search=puct"),
+        ("pretrained,search=gumbel,exploration=2", "exploration is for search=puct"),
         ("pretrained,sims=8,candidates=32", "needs at least as many sims"),
         ("pretrained,moves=4,candidates=32", "too few for candidates=32"),
         ("minimax,ladders=true", "unknown key 'ladders'"),

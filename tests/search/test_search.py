@@ -13,6 +13,7 @@ from boards import grid, play, vertices
 from tibgo_jax import Game, Rules
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_action, to_vertex
 from tibgo_jax.game.state import stack
+from tibgo_jax.players.options import ModelOptions
 from tibgo_jax.search import evaluators, policies
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
@@ -26,8 +27,10 @@ SEARCHES = [
     SearchConfig(algorithm=algorithm, simulations=96, candidates=26, moves_per_node=moves)
     for algorithm in ("gumbel", "puct")
     for moves in (None, 16)
-]
-each_search = pytest.mark.parametrize("config", SEARCHES, ids=lambda c: f"{c.algorithm}-{c.moves_per_node}")
+] + [ModelOptions(sims=96, moves=None).config]
+each_search = pytest.mark.parametrize(
+    "config", SEARCHES, ids=lambda c: f"{c.algorithm}-{c.moves_per_node}-{c.untried_penalty}"
+)
 each_colour = pytest.mark.parametrize("colour", [BLACK, WHITE])
 
 

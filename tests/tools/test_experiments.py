@@ -1,6 +1,7 @@
 """`tibgo experiment`, and networks of a user's own, which are also the quickest to compile."""
 
 import csv
+import dataclasses
 import json
 import shutil
 import subprocess
@@ -193,6 +194,18 @@ def test_the_interval_covers_the_seeds(tmp_path):
         low, high = statistics.over_seeds(list(map(statistics.mean_score, games)), of_games)
         covered += low <= 0.6 <= high
     assert 935 <= covered <= 985
+
+
+def test_games_under_another_tuning_of_the_search_are_not_reused(tmp_path, monkeypatch):
+    def keys():
+        matches = [{"name": "a", "second": {"player": "pretrained"}}]
+        trial = Study.open({"config": TINY, "matches": matches, "player": "sims=64"}, "", tmp_path, ()).trials[0]
+        return {trial.sides[1].name, dataclasses.replace(trial, sides=trial.sides[:1]).key}
+
+    before = keys()
+    assert keys() == before
+    monkeypatch.setattr("tibgo_jax.players.options._UNTRIED_PENALTY", 0.5)
+    assert not keys() & before
 
 
 def test_a_side_may_start_from_a_narrower_network(tmp_path):

@@ -22,8 +22,8 @@ def command(
         list[str],
         typer.Argument(
             metavar="PLAYER...",
-            help="RUN, RUN@ITERATION, a model file, pretrained, random, rollouts, patterns, minimax, gnugo or "
-            "gtp:COMMAND, then options: runs/cpu,sims=0 or gnugo,level=1.",
+            help="RUN, RUN@ITERATION, a model file, pretrained, random, rollouts, patterns, minimax, gnugo, katago "
+            "or gtp:COMMAND, then options: runs/cpu,sims=0 or gnugo,level=1.",
         ),
     ],
     games: Annotated[int, typer.Option(help="Games in each match.")] = _USUAL.games,

@@ -12,6 +12,8 @@ from tibgo_jax.search.config import SearchConfig
 PlayoutPolicy = Literal["random", "rules", "patterns"]
 _MOST_SIMS = 100_000
 _RANKED_MOVES = 16
+_LEAST_FOR_PUCT = 32  # simulations
+_UNTRIED_PENALTY = 0.16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +64,20 @@ class _SearchOptions(Settings):
 
 class ModelOptions(_SearchOptions):
     playout_share: float = Field(default=0, ge=0, le=1, alias="lambda")
+    exploration: float = Field(default=1, gt=0, le=100)
+    temperature: float = Field(default=1.4, ge=0.1, le=10)
+
+    @pydantic.model_validator(mode="after")
+    def _check_puct_is_used(self) -> Self:
+        if not self._is_tuned and (named := sorted(self.model_fields_set & {"exploration", "temperature"})):
+            raise ValueError(f"{named[0]} is for search=puct, without lambda")
+        return self
+
+    @property
+    def _is_tuned(self) -> bool:
+        """Whether it searches by `puct.select`, which was tuned on a network's values and not on playouts'."""
+        by_default = self.sims >= _LEAST_FOR_PUCT and self.candidates is None
+        return not self.playout_share and (self.search == "puct" if "search" in self.model_fields_set else by_default)
 
     @pydantic.model_validator(mode="after")
     def _check_policy_is_used(self) -> Self:
@@ -72,7 +88,11 @@ class ModelOptions(_SearchOptions):
     @property
     def config(self) -> SearchConfig:
         """The lead is part of the network's opinion, so it too gives way to the playout."""
-        return super().config.replace(score_share=self.score * (1 - self.playout_share))
+        config = super().config.replace(score_share=self.score * (1 - self.playout_share))
+        if not self._is_tuned:
+            return config
+        tuned = {"exploration": self.exploration, "temperature": self.temperature, "untried_penalty": _UNTRIED_PENALTY}
+        return config.replace(algorithm="puct", **tuned)
 
     @property
     def knowledge(self) -> Knowledge | None:

@@ -21,6 +21,8 @@ class SearchConfig(Settings):
 
     # PUCT
     exploration: float = Field(default=1.25, gt=0)
+    untried_penalty: float | None = Field(default=None, ge=0, le=2)  # None: mctx's rule, on stretched values
+    temperature: float = Field(default=1, ge=0.1, le=10)  # divides the logits; only with `untried_penalty`
     noise_fraction: float = Field(default=0.25, ge=0, le=1)
     noise_alpha: float = Field(default=0.15, gt=0)
     sampled_moves: int = Field(default=30, ge=0, le=30_000)

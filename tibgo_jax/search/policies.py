@@ -13,7 +13,7 @@ from jax import lax
 
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.state import State
-from tibgo_jax.search import endgame, reuse
+from tibgo_jax.search import endgame, puct, reuse
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
 from tibgo_jax.search.simulation import MAX_DEPTH, Select, Simulator
@@ -61,7 +61,7 @@ def search(
         budget: int32[], at least 1: stops after that many simulations, without another compilation.
         root_bias: float32[B, P + 1], added to the root's logits: knowledge too slow for every node.
         kept: [B], from `reuse.subtree`: trees to go on from, with room for the simulations.
-        stock: whether mctx runs each simulation itself. That is slower, and finds the same.
+        stock: whether mctx runs each simulation itself. That is slower, and finds the same by mctx's own rules.
 
     Returns:
         For each board, the move to play, the policy target, and what the search found.
@@ -136,14 +136,16 @@ def _gumbel(run: _Run, key: jax.Array, states: State, logits: jax.Array, config:
 def _puct(run: _Run, key: jax.Array, states: State, logits: jax.Array, config: SearchConfig, explore: bool) -> _Found:
     noise_key, sample_key, key = jax.random.split(key, 3)
     noisy = _add_noise(noise_key, logits, config) if explore else logits
-    select = functools.partial(mctx.muzero_action_selection, pb_c_init=config.exploration)
-    output, _ = run(mctx.muzero_policy, (select, select), key, noisy, dirichlet_fraction=0.0, **select.keywords)
+    stretched = functools.partial(mctx.muzero_action_selection, pb_c_init=config.exploration)
+    select = stretched if config.untried_penalty is None else functools.partial(puct.select, config)
+    output, _ = run(mctx.muzero_policy, (select, select), key, noisy, dirichlet_fraction=0.0, **stretched.keywords)
     tree = output.search_tree
     summary = root_over_all_moves(tree, logits).summary()
     most_visited = jnp.argmax(summary.visit_counts + summary.qvalues / 4, -1)  # values break ties
+    best = most_visited if select is stretched else puct.best(summary.visit_counts, summary.qvalues)
     sampled = jax.random.categorical(sample_key, jnp.log(summary.visit_probs))
     is_sampled = explore & (states.move_count < config.sampled_moves)
-    return jnp.where(is_sampled, sampled, most_visited), summary.visit_probs, tree
+    return jnp.where(is_sampled, sampled, best), summary.visit_probs, tree
 
 
 def _add_noise(key: jax.Array, logits: jax.Array, config: SearchConfig) -> jax.Array:

@@ -1,5 +1,6 @@
 """A player's games against itself, as rows of positions with its search's targets."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +22,7 @@ from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State, select, stack
 from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.searchers import Searcher
-from tibgo_jax.players.specs import SearchSpec
+from tibgo_jax.players.specs import SearchSpec, split_options
 from tibgo_jax.search.evaluators import random_actions
 
 Columns = dict[str, Any]
@@ -34,7 +35,7 @@ def play(spec: SearchSpec, rules: Rules, options: MatchOptions, on_game: Callabl
     game = Game(rules, model.network.planes if model else "rules")
     _check_fits(game, options.games)
     mesh = playing_mesh()
-    player = DevicePlayer.load(spec, rules, mesh)
+    player = DevicePlayer.load(for_targets(spec), rules, mesh)
     assert player.searcher
     boards = batch_for(rules, [player], options.games, options.batch, mesh)
     specs = (EVERYWHERE, EVERYWHERE, BY_BOARD), BY_BOARD
@@ -58,6 +59,13 @@ def play(spec: SearchSpec, rules: Rules, options: MatchOptions, on_game: Callabl
         for _ in range(has_ended.sum()):
             on_game()
     return _with_endings(steps, leads, owners)
+
+
+def for_targets(spec: SearchSpec) -> SearchSpec:
+    """With Gumbel's search unless PUCT was asked for: its target improves on the policy at any number of visits."""
+    if split_options(spec.name)[1].keys() & {"search", "exploration", "temperature"}:
+        return spec
+    return dataclasses.replace(spec, search=spec.search.replace(algorithm="gumbel"))
 
 
 def _move(

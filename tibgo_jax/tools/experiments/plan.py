@@ -15,6 +15,7 @@ from tibgo_jax.config_files import find_config, load_config
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.specs import EngineSpec, SearchSpec, check_plays, check_search_options, parse_player
 from tibgo_jax.runs.models import checksum_of
+from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.tools.experiments.config import Changes, Experiment, Figure, Pairing, Side
 from tibgo_jax.tools.runner import fingerprint
 from tibgo_jax.training.selfplay.launch import impossible_changes
@@ -62,12 +63,14 @@ class Fixed:
     def of(cls, player: str, rules: Rules) -> "Fixed":
         check_plays(spec := parse_player(player), rules)
         weights = []
+        search = []
         if isinstance(spec, SearchSpec):
+            search = _tuning(spec.search)
             models = (spec.guide or spec).model_for(rules.size), spec.classic
             weights = [checksum_of(model.params) for model in models if model]
         elif isinstance(spec, EngineSpec) and spec.katago_model:
             weights = [zlib.crc32(spec.katago_model.read_bytes())]
-        return cls(player, fingerprint([player, rules.model_dump(), weights]))
+        return cls(player, fingerprint([player, rules.model_dump(), weights, *search]))
 
     def check_is_unchanged(self, rules: Rules) -> None:
         if Fixed.of(self.player, rules) != self:
@@ -96,7 +99,13 @@ class Trial:
     @property
     def key(self) -> str:
         names = [side.name for side in self.sides]
-        return fingerprint([names, self.shares, self.equal, self.seed, self.games, self.player])
+        search = _tuning(check_search_options(self.player).config)
+        return fingerprint([names, self.shares, self.equal, self.seed, self.games, self.player, *search])
+
+
+def _tuning(search: SearchConfig) -> list[float]:
+    """What a player's name leaves to defaults that may be tuned again. Games under two tunings are never pooled."""
+    return [] if search.untried_penalty is None else [search.untried_penalty, search.exploration, search.temperature]
 
 
 def trials_of(experiment: Experiment, beside: Path) -> list[Trial]:
