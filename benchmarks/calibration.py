@@ -14,7 +14,13 @@ from tibgo_jax.game import referee
 from tibgo_jax.players.analysis.analyst import Analyst
 from tibgo_jax.players.specs import parse_searcher
 
-MOVES = (10, 20, 40)
+MOVES = (4, 10, 20, 40)
+
+
+def compared(win_rates: np.ndarray, leads: np.ndarray) -> str:
+    scores = (1 + np.sign(leads)) / 2
+    low, high = interval(scores[:, None].tolist())
+    return f"is given {win_rates.mean():.1%}, and scores {scores.mean():.1%} ({low:.1%} to {high:.1%})"
 
 
 def main(games: Path, player: str = "pretrained,sims=0") -> None:
@@ -25,11 +31,9 @@ def main(games: Path, player: str = "pretrained,sims=0") -> None:
         reached = [states for states in histories if len(states) > move + 1]
         expected = np.array([each.win_rate for each in analyst.look_at_all([states[move] for states in reached])])
         leads = np.array([referee.score(records[0].rules, states[-1]).total for states in reached])
-        scores = (1 + np.sign(leads * (expected - 0.5))) / 2
-        low, high = interval(scores[:, None].tolist())
+        favourite = compared(np.maximum(expected, 1 - expected), leads * (expected - 0.5))
         print(
-            f"after move {move} of {len(reached)} games: its favourite is given "
-            f"{np.maximum(expected, 1 - expected).mean():.0%}, and scores {scores.mean():.0%} ({low:.0%} to {high:.0%})"
+            f"after move {move} of {len(reached)} games: Black {compared(expected, leads)}; its favourite {favourite}"
         )
 
 

@@ -6,7 +6,6 @@ rules:
   size: 17
 
 network:
-  planes: komi
   width: 32
 
 search:
@@ -21,6 +20,7 @@ selfplay:
 replay:
   moves_per_board: 4096
   warmup_per_board: 256
+  window_share: 0.5
   value_lambda: 0.975  # at 0.9, what the komi is worth does not reach the opening of so long a game
 
 learner:

@@ -1,9 +1,10 @@
 # The shipped 9×9 model. To train it on: tibgo train pretrained --init-from pretrained
 extends: cpu
 minutes: null
-iterations: 170
+iterations: 112
 
 network:
+  planes: komi
   width: 48
 
 search:
@@ -14,18 +15,23 @@ selfplay:
   boards: 128
   moves: 32
   doubling_iterations: 0
+  komi_spread: 4
+  restart_share: 0.2
+  keep_sekis: true
 
 replay:
   moves_per_board: 2048
   warmup_per_board: 128
+  window_share: 0.75
+  value_lambda: 0.94
 
 learner:
   batch_size: 256
   updates: 64
-  learning_rate: 0.004
+  learning_rate: 0.002
   weight_decay: 0.02
   warmup_updates: 500  # while a new run's few games could undo what the weights know
-  decay_updates: 10400
+  decay_updates: 6700
   final_rate_share: 0.05
   averaged_updates: 256
   value_weight: 4

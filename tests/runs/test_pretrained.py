@@ -3,10 +3,16 @@
 import shutil
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
+from boards import grid
+from endings import AN_EYE_EACH, SEKI
 
-from tibgo_jax import Rules, UserError, load_config
+from tibgo_jax import Rules, UserError, load_config, load_model
 from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.base.coordinates import BLACK, WHITE
+from tibgo_jax.game.state import stack
 from tibgo_jax.players.specs import name_of, parse_player
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.models import CLASSIC_KINDS, read_model
@@ -28,6 +34,22 @@ def test_each_is_a_small_tinynet_for_its_board_and_its_config_trains_it_on(tmp_p
     assert path.stat().st_size < 4e6
     launch = plan(load_config(config), tmp_path, init_from="pretrained")
     assert launch.initial_model.provenance == model.provenance
+
+
+@pytest.mark.parametrize("size", [9, 11])
+def test_the_policy_alone_passes_in_a_seki(size):
+    model = load_model(pretrained.path_for(size), size=9)
+    states = stack(
+        [
+            model.game.set_up(swap * np.rot90(np.reshape(grid(diagram), (9, 9)), turns), mover)
+            for diagram in (SEKI, AN_EYE_EACH)
+            for swap in (1, -1)
+            for turns in (0, 1)
+            for mover in (BLACK, WHITE)
+        ]
+    )
+    logits = np.where(jax.jit(jax.vmap(model.game.legal))(states), model.predict(states).logits, -np.inf)
+    assert (logits.argmax(-1) == 81).all()
 
 
 def test_export_picks_by_size(tibgo, tmp_path):

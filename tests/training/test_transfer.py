@@ -80,9 +80,10 @@ def test_init_from_takes_the_models_network_unless_the_user_names_another(traine
     assert network(load_config("11x11")) == network(load_config("smoke", ["rules.size=11"]).replace(seed=3)) == model
     assert network(load_config("11x11"), trained) == load_config(TINY).network
     assert network(load_config("11x11", ["network.width=64"]), trained).width == 64
+    narrow = find_model("pretrained", 17)
     assert (
-        network(load_config("pretrained", ["rules.size=11"])).width == 48 > model.width
-    )  # its like may still widen it
+        network(load_config("pretrained"), narrow).width == 48 > read_model(narrow).network.width
+    )  # its like widens it
     named = load_config("11x11")
     for config in (
         load_config(own),
