@@ -72,7 +72,7 @@ class Reviewer:
         looked = yield from self._first_look(record, states, first_share)
         rivals: dict[int, Rivals] = {}
         for done in itertools.count():
-            insights = settled(_with_end(record, looked), moves, rivals)
+            insights = _settled_with_end(record, looked, rivals)
             review = Review(record, self._spec.name, caution(self._spec, record.rules), insights)
             if done == rounds or not (jumps := _largest_jumps(insights, rivals)):
                 break
@@ -175,7 +175,7 @@ def _rival_actions(before: Insight, played: Move) -> list[int]:
     return [each.action for each in before.candidates if each.action != played.action][:_RIVALS]
 
 
-def _with_end(record: Record, looked: Sequence[Insight]) -> list[Insight]:
+def _settled_with_end(record: Record, looked: Sequence[Insight], rivals: Mapping[int, Rivals]) -> list[Insight]:
     """A finished game is counted as its record says.
 
     Between the last two passes the players were agreed on what is dead, so that position has the same count, unless
@@ -183,9 +183,12 @@ def _with_end(record: Record, looked: Sequence[Insight]) -> list[Insight]:
     """
     *before, last = looked
     if not last.state.is_over:
-        return list(looked)
+        return settled(looked, record.moves, rivals)
     end = read_count(last.state, counting.count(record))
+    insights = settled([*before, end], record.moves, rivals)
     is_agreed = before and record.counting and record.moves[-1].action == record.rules.points
-    if is_agreed and record.moves[-1].colour * (before[-1].win_rate - end.win_rate) < _TURNS_THE_GAME:
-        before[-1] = dataclasses.replace(before[-1], win_rate=end.win_rate, lead=end.lead)
-    return [*before, end]
+    if not is_agreed or record.moves[-1].colour * (insights[-2].win_rate - end.win_rate) >= _TURNS_THE_GAME:
+        return insights
+    before[-1] = dataclasses.replace(before[-1], win_rate=end.win_rate, lead=end.lead)
+    earlier = {at: each for at, each in rivals.items() if at < len(before) - 1}
+    return settled([*before, end], record.moves, earlier)
