@@ -245,13 +245,14 @@ def test_a_size_edited_to_auto_keeps_the_runs_value(run_copy):
     assert "boards: auto" in file.read_text() and RunFolder(run_copy).config_to_go_on().selfplay.boards == 8
 
 
-def test_lambda_may_change_on_resuming_unless_the_replay_would(tmp_path):
+@pytest.mark.parametrize(("key", "off"), [("replay.value_lambda", 1), ("selfplay.komi_spread", 0)])
+def test_a_setting_may_change_on_resuming_unless_the_replay_would(tmp_path, key, off):
     def config(value):
-        return load_config(TINY, [f"replay.value_lambda={value}"])
+        return load_config(TINY, ["network.planes=komi", f"{key}={value}"])
 
     folder = RunFolder(tmp_path)
     folder.record_start(config(0.9), 0, "CPU", {"method": "train"})
     (tmp_path / "checkpoints" / "1").mkdir(parents=True)
     folder.check_accepts(config(0.975))
-    with pytest.raises(UserError, match=r"value_lambda: the run has 0\.9, not 1"):
-        folder.check_accepts(config(1))
+    with pytest.raises(UserError, match=rf"{key}: the run has 0\.9, not {off}"):
+        folder.check_accepts(config(off))

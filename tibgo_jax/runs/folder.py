@@ -46,6 +46,8 @@ MAY_CHANGE_ON_RESUME = (
     "learner.decay_updates",
     "learner.final_rate_share",
 )
+# These too may change, but not to or from these values, at which the replay has no array for them.
+_OFF_VALUES = {"replay.value_lambda": 1, "selfplay.komi_spread": 0}
 SAVING = ".saving"  # the suffix of the file beside a checkpoint that is being written
 _LOCK = ".lock"
 _PROBE = ".appending"
@@ -315,7 +317,7 @@ def _fixed_changes(saved: RunConfig, wanted: RunConfig) -> list[str]:
         f"  {key}: the run has {before!r}, not {after!r}"
         for key, before, after in differences(saved, wanted)
         if after != AUTO and not {key, key.partition(".")[0]} & set(MAY_CHANGE_ON_RESUME)
-        if key != "replay.value_lambda" or 1 in (before, after)  # at 1 the replay keeps no values
+        if key not in _OFF_VALUES or _OFF_VALUES[key] in (before, after)
     ]
 
 
