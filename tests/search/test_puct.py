@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from tibgo_jax import UserError, load_config
 from tibgo_jax.players.specs import parse_player
 from tibgo_jax.search import puct
 from tibgo_jax.search.config import SearchConfig
@@ -65,3 +66,10 @@ def test_which_search_a_name_gets(name, plays, is_tuned, teaches):
     spec = parse_player(name)
     assert (spec.search.algorithm, spec.search.untried_penalty is not None) == (plays, is_tuned)
     assert for_targets(spec).search.algorithm == teaches
+
+
+def test_a_config_is_refused_a_temperature_that_its_search_would_ignore():
+    changes = ["search.algorithm=puct", "search.temperature=2"]
+    with pytest.raises(UserError, match="set untried_penalty too"):
+        load_config("smoke", changes)
+    assert load_config("smoke", [*changes, "search.untried_penalty=0.16"]).search.temperature == 2

@@ -1,7 +1,8 @@
 """Settings of a search. No JAX."""
 
-from typing import Literal
+from typing import Literal, Self
 
+import pydantic
 from pydantic import Field
 
 from tibgo_jax.base.settings import Auto, Settings
@@ -26,6 +27,12 @@ class SearchConfig(Settings):
     noise_fraction: float = Field(default=0.25, ge=0, le=1)
     noise_alpha: float = Field(default=0.15, gt=0)
     sampled_moves: int = Field(default=30, ge=0, le=30_000)
+
+    @pydantic.model_validator(mode="after")
+    def _check_temperature_is_used(self) -> Self:
+        if self.temperature != 1 and self.untried_penalty is None:
+            raise ValueError("mctx's PUCT has no temperature: set untried_penalty too, or leave temperature at 1")
+        return self
 
     @property
     def listed_moves(self) -> int | None:
