@@ -14,6 +14,7 @@ _MOST_SIMS = 100_000
 _RANKED_MOVES = 16
 _LEAST_FOR_PUCT = 32  # simulations
 _UNTRIED_PENALTY = 0.16
+_PUCT_OPTIONS = {"exploration", "temperature"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,7 +70,7 @@ class ModelOptions(_SearchOptions):
 
     @pydantic.model_validator(mode="after")
     def _check_puct_is_used(self) -> Self:
-        if not self._is_tuned and (named := sorted(self.model_fields_set & {"exploration", "temperature"})):
+        if not self._is_tuned and (named := sorted(self.model_fields_set & _PUCT_OPTIONS)):
             raise ValueError(f"{named[0]} is for search=puct, without lambda")
         return self
 
@@ -78,6 +79,10 @@ class ModelOptions(_SearchOptions):
         """Whether it searches by `puct.select`, which was tuned on a network's values and not on playouts'."""
         by_default = self.sims >= _LEAST_FOR_PUCT and self.candidates is None
         return not self.playout_share and (self.search == "puct" if "search" in self.model_fields_set else by_default)
+
+    @property
+    def is_puct_by_default(self) -> bool:
+        return self._is_tuned and not self.model_fields_set & {"search", *_PUCT_OPTIONS}
 
     @pydantic.model_validator(mode="after")
     def _check_policy_is_used(self) -> Self:

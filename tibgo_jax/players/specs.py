@@ -57,6 +57,7 @@ class SearchSpec:
     knowledge: Knowledge | None = None  # playouts, patterns and ladders
     guide: "SearchSpec | None" = None  # whose policy biases the root
     rules: Rules | None = None  # that it was loaded for; by default those that it learned
+    is_puct_by_default: bool = False  # no option asked for that search
 
     @property
     def trained(self) -> Model | ClassicModel | None:
@@ -123,7 +124,8 @@ def parse_player(name: str) -> RandomSpec | SearchSpec | EngineSpec:
         raise UserError(f"{error}{_hint(source)}") from None
     if isinstance(trained, Model):
         mixed = _checked(ModelOptions, name, options)
-        return SearchSpec(name, mixed.config, trained, _patterns_for(mixed.knowledge), is_shipped, mixed.knowledge)
+        spec = SearchSpec(name, mixed.config, trained, _patterns_for(mixed.knowledge), is_shipped, mixed.knowledge)
+        return dataclasses.replace(spec, is_puct_by_default=mixed.is_puct_by_default)
     if trained.kind == "patterns":
         return _playout_spec(name, _checked(PatternOptions, name, options), trained, is_shipped)
     minimax = _checked(MinimaxOptions, name, options)

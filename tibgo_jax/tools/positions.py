@@ -22,7 +22,7 @@ from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State, select, stack
 from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.searchers import Searcher
-from tibgo_jax.players.specs import SearchSpec, split_options
+from tibgo_jax.players.specs import SearchSpec
 from tibgo_jax.search.evaluators import random_actions
 
 Columns = dict[str, Any]
@@ -63,7 +63,7 @@ def play(spec: SearchSpec, rules: Rules, options: MatchOptions, on_game: Callabl
 
 def for_targets(spec: SearchSpec) -> SearchSpec:
     """With Gumbel's search unless PUCT was asked for: its target improves on the policy at any number of visits."""
-    if split_options(spec.name)[1].keys() & {"search", "exploration", "temperature"}:
+    if not spec.is_puct_by_default:
         return spec
     return dataclasses.replace(spec, search=spec.search.replace(algorithm="gumbel"))
 
