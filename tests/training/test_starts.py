@@ -74,7 +74,12 @@ def test_a_game_restarts_shortly_before_its_value_was_overturned_and_keeps_its_k
 )
 def test_a_rare_ending_is_restarted_more_often(rows, share):
     ring = after_games([0, 0], 5, "\n".join(rows))
-    assert (restarts.chances(GAME.rules, ring, 0.25) == share).all()
+    assert (restarts.chances(GAME.rules, ring, SelfPlayConfig(restart_share=0.25)) == share).all()
+
+
+def test_an_open_border_is_no_seki_where_players_may_leave_one():
+    ring = after_games([0, 0], 5, "X X . O O\n" * 5)
+    assert (restarts.chances(GAME.rules, ring, SelfPlayConfig(restart_share=0.25, settle_borders=False)) == 0.25).all()
 
 
 def test_a_states_own_komi_counts_as_the_rules_does():

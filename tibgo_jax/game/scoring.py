@@ -32,14 +32,10 @@ class Score(struct.PyTreeNode):
 def score(rules: Rules, stones: jax.Array) -> Score:
     """Scores `stones`, int8[P], as they stand: none is taken for dead."""
     own, area_rows = _stones_and_areas(stones)
-    owned = bitboards.unpack(area_rows)
-
-    def owns_all(points: list[int]) -> jax.Array:
-        return owned.reshape(2, -1).all(-1, where=np.isin(np.arange(rules.points), points)) & bool(points)
-
-    has_corners = owns_all(coordinates.corners(rules.size))
+    owned = bitboards.unpack(area_rows).reshape(2, -1)
+    has_corners = owns_corners(rules, owned)
     corners = jnp.float32(rules.corner_bonus) * has_corners
-    centre = jnp.float32(rules.centre_bonus) * (has_corners & owns_all(coordinates.centre(rules.size)))
+    centre = jnp.float32(rules.centre_bonus) * (has_corners & _owns_all(owned, coordinates.centre(rules.size)))
     formed = sum((_forms(symbol, own) for symbol in rules.symbols), jnp.zeros(2, jnp.int32))
     symbols = jnp.float32(rules.symbol_bonus) * formed
     groups = bitboards.count_parts(area_rows)
@@ -57,6 +53,11 @@ def score(rules: Rules, stones: jax.Array) -> Score:
         komi=jnp.float32(rules.komi),
         ownership=_colours(area_rows),
     )
+
+
+def owns_corners(rules: Rules, owned: jax.Array) -> jax.Array:
+    """bool[2]: whether each player's area, bool[2, P], holds all four."""
+    return _owns_all(owned, coordinates.corners(rules.size))
 
 
 def komi(rules: Rules, state: State) -> jax.Array:
@@ -83,6 +84,10 @@ def outcome(rules: Rules, state: State) -> jax.Array:
     """float32[]: +1 Black won, -1 White won, 0 drawn or unfinished."""
     on_points = jnp.sign(final_score(rules, state).total)
     return jnp.where(state.is_over, jnp.where(state.forfeited, -state.to_play, on_points), 0)
+
+
+def _owns_all(owned: jax.Array, points: list[int]) -> jax.Array:
+    return owned.all(-1, where=np.isin(np.arange(owned.shape[-1]), points)) & bool(points)
 
 
 def _extra_komi(state: State) -> jax.Array | float:

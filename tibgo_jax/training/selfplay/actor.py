@@ -120,7 +120,7 @@ def _next_starts(game: Game, key: jax.Array, replay: Replay, config: SelfPlayCon
     if not config.restart_share:
         return fresh
     earlier = restarts.surprising_positions(position_key, replay, game.rules.max_moves)
-    restart = jax.random.bernoulli(coin_key, restarts.chances(game.rules, replay, config.restart_share))
+    restart = jax.random.bernoulli(coin_key, restarts.chances(game.rules, replay, config))
     return jax.vmap(select)(restart, earlier, fresh)
 
 

@@ -4,27 +4,31 @@ A group's death, a ladder, a seki or a bonus shows as a value that the next move
 self-play on what decides games, and gives that position a second result (after Go-Exploit: Trudeau and Bowling 2023).
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tibgo_jax.base import coordinates
+from tibgo_jax.config import SelfPlayConfig
+from tibgo_jax.game import scoring
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.training.selfplay.replay import Replay
 
+_COLOURS = np.array([[1], [-1]])
 _AHEAD = 8  # moves: a value's error is how far it has changed by then
 _RARE_SHARE = 0.75  # so a rare ending is met up to four times as often
 
 
-def chances(rules: Rules, replay: Replay, share: float) -> jax.Array:
+def chances(rules: Rules, replay: Replay, config: SelfPlayConfig) -> jax.Array:
     """float32[B]: of restarting each board's last game, which are higher after a seki or a corner bonus."""
     owners = replay.ownership[jnp.arange(len(replay.games)), (replay.games - 1) % replay.slots]
-    has_seki = (owners == 0).any(-1)
-    has_corners = jnp.abs(owners[:, coordinates.corners(rules.size)].sum(-1)) == 4
+    has_seki = (owners == 0).any(-1) & config.settle_borders  # without that guard, any border may be left open
+    has_corners = jax.vmap(functools.partial(scoring.owns_corners, rules))(owners[:, None] == _COLOURS).any(-1)
     is_wipeout = jnp.abs(owners.sum(-1)) == rules.points
     is_rare = has_seki | (has_corners & ~is_wipeout & bool(rules.corner_bonus))
-    return jnp.where(is_rare, max(share, _RARE_SHARE), share)
+    return jnp.where(is_rare, max(config.restart_share, _RARE_SHARE), config.restart_share)
 
 
 def surprising_positions(key: jax.Array, replay: Replay, max_moves: int) -> State:
