@@ -1,5 +1,7 @@
 # For methods.py: changes to `cpu-resnet` for every run, then each method's changes that turn it off, and on.
-base: [minutes=null, match.every=0, network.width=24, network.depth=3, selfplay.lead_in_value=true]
+base:
+  [minutes=null, match.every=0, network.width=24, network.depth=3, network.planes=knowledge,
+   selfplay.lead_in_value=true, selfplay.restart_share=0, selfplay.keep_sekis=false]
 
 groups:
   tuning:

@@ -1,9 +1,9 @@
-# The recipe: every method that pays (docs/methods.md), at sizes that a run chooses for its machine and its time
+# The recipe: the methods of docs/methods.md, at sizes that a run chooses for its machine and its time
 # (docs/sizing.md). It runs on any hardware, and the other configs extend it.
 minutes: 60
 
 network:
-  planes: knowledge
+  planes: komi
   width: auto
   depth: 2
   capsules: {inputs: 2, hidden: 2, hidden_length: 8, outputs: 2}
@@ -19,6 +19,9 @@ selfplay:
   boards: auto
   moves: auto
   doubling_iterations: auto
+  komi_spread: auto
+  restart_share: auto
+  keep_sekis: true
   opening_moves: 6
   settled_doubt: 0.15
 

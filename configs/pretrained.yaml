@@ -4,7 +4,6 @@ minutes: null
 iterations: 112
 
 network:
-  planes: komi
   width: 48
 
 search:
@@ -15,9 +14,8 @@ selfplay:
   boards: 128
   moves: 32
   doubling_iterations: 0
-  komi_spread: 4
+  komi_spread: 6
   restart_share: 0.2
-  keep_sekis: true
 
 replay:
   moves_per_board: 2048

@@ -35,6 +35,9 @@ USUAL_SIZES = {
     "hardware.precision": "float32",
     "match.games": 64,
 }
+# These follow from other settings, whatever the machine: see `Config.usual_starts`.
+_USUAL_STARTS = {"selfplay.komi_spread": 4, "selfplay.restart_share": 0.2}
+AUTO_KEYS = (*USUAL_SIZES, *_USUAL_STARTS)
 
 
 class SelfPlayConfig(Settings):
@@ -48,8 +51,8 @@ class SelfPlayConfig(Settings):
     opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
     settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
     play_out_every: int = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
-    komi_spread: float = Field(default=0, ge=0, le=100)  # a game's komi is this far from the fair one, on average
-    restart_share: float = Field(default=0, ge=0, le=0.9)  # of games, which begin at a surprise in the last one
+    komi_spread: Auto[float] = Field(default=0, ge=0, le=100)  # a game's komi is so far from the fair one, on average
+    restart_share: Auto[float] = Field(default=0, ge=0, le=0.9)  # of games, which begin at a surprise in the last one
     lead_in_value: bool = False  # whether the searches' values, as targets, keep the lead's share
 
 
@@ -152,11 +155,16 @@ class RunConfig(Settings):
     @property
     def open_keys(self) -> list[str]:
         """The sizes that are `auto`, and must be chosen before anything compiles."""
-        paths = (key.split(".") for key in USUAL_SIZES)
+        paths = (key.split(".") for key in AUTO_KEYS)
         return [f"{part}.{name}" for part, name in paths if getattr(getattr(self, part, None), name, None) == AUTO]
 
-    def filled(self, sizes: Mapping[str, Any] = USUAL_SIZES) -> Self:
-        """With `sizes` in place of `auto`. Settings that are explicit stay."""
+    @property
+    def usual_starts(self) -> dict[str, float]:
+        return {}
+
+    def filled(self, sizes: Mapping[str, Any] | None = None) -> Self:
+        """With `sizes`, or else the usual values, in place of `auto`. Settings that are explicit stay."""
+        sizes = USUAL_SIZES | self.usual_starts if sizes is None else sizes
         return self.with_values({key: sizes[key] for key in self.open_keys if key in sizes}) if self.open_keys else self
 
 
@@ -203,6 +211,15 @@ class Config(FitConfig):
         """Over all boards, and no more than the buffer is sure to hold."""
         return self.selfplay.boards * min(self.replay.warmup_per_board, self.replay.moves_per_board)
 
+    @property
+    def usual_starts(self) -> dict[str, float]:
+        """Under `auto`, games' starts vary in each way that the run allows. Users' planes may not show the komi."""
+        allows = {
+            "selfplay.komi_spread": self.network.planes == "komi",
+            "selfplay.restart_share": self.replay.value_lambda < 1,
+        }
+        return {key: value * allows[key] for key, value in _USUAL_STARTS.items()}
+
     def check_shards(self, devices: int) -> None:
         sizes = {"selfplay.boards": self.selfplay.boards, "learner.batch_size": self.learner.batch_size}
         for key, size in sizes.items():
@@ -222,9 +239,9 @@ class Config(FitConfig):
             )
         if self.network.heads == "paper" and (self.search.score_share or self.selfplay.settled_doubt):
             raise ValueError("`paper` heads predict no score: set search.score_share and selfplay.settled_doubt to 0")
-        if self.selfplay.komi_spread and not self.network.may_see_komi:
+        if self.selfplay.komi_spread not in (0, AUTO) and not self.network.may_see_komi:
             raise ValueError("only `komi` planes tell a network the komi: use them, or set selfplay.komi_spread to 0")
-        if self.selfplay.restart_share and self.replay.value_lambda == 1:
+        if self.selfplay.restart_share not in (0, AUTO) and self.replay.value_lambda == 1:
             raise ValueError("replay.value_lambda=1 keeps no values to restart by: set selfplay.restart_share to 0")
         self.check_shards(self.hardware.devices or 1)
         return self

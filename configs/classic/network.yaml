@@ -3,6 +3,9 @@ extends: cpu
 minutes: null
 iterations: 20
 
+network:
+  planes: knowledge  # all games are taken to have one komi, so there is none to learn; `train` adds that plane
+
 learner:
   updates: 100
   decay_updates: 2000

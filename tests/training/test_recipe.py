@@ -112,3 +112,17 @@ def test_a_long_run_begins_with_fewer_simulations_and_a_smaller_batch():
     assert [stages.stage_at(config, 3, done) for done in (0, each - 1, each, 2 * each, 9 * each)] == [0, 0, 1, 2, 2]
     short, _ = chosen("A100", "search.simulations=16", "minutes=10")
     assert stages.stages(short, 1) == [short]
+
+
+@pytest.mark.parametrize(
+    ("changes", "spread", "restarts"),
+    [
+        ([], 4, 0.2),
+        (["network.planes=rules"], 0, 0.2),
+        (["replay.value_lambda=1"], 4, 0),
+        (["selfplay.komi_spread=1", "selfplay.restart_share=0"], 1, 0),
+    ],
+)
+def test_games_starts_vary_in_each_way_that_the_other_settings_allow(changes, spread, restarts):
+    for config in chosen("2 cores", *changes)[0], load_config("base", changes).filled():
+        assert (config.selfplay.komi_spread, config.selfplay.restart_share) == (spread, restarts)

@@ -20,7 +20,7 @@ from tibgo_jax.base.files import PARTIAL, check_format, local_path, write_atomic
 from tibgo_jax.base.plugins import Signatures
 from tibgo_jax.base.settings import AUTO
 from tibgo_jax.base.version import VERSION
-from tibgo_jax.config import METHODS, SELF_PLAY, USUAL_SIZES, RunConfig, differences
+from tibgo_jax.config import AUTO_KEYS, METHODS, SELF_PLAY, RunConfig, differences
 from tibgo_jax.config_files import read_settings
 from tibgo_jax.runs import models, pretrained
 
@@ -127,7 +127,7 @@ class RunFolder:
         saved = saved.filled({key: recorded.value_at(key) for key in saved.open_keys})
         if not reopens_sizes:
             return saved
-        chosen = [key for key in self.manifest()["starts"][-1].get("chosen", []) if key in USUAL_SIZES]
+        chosen = [key for key in self.manifest()["starts"][-1].get("chosen", []) if key in AUTO_KEYS]
         reopened = {key: AUTO for key in chosen if saved.value_at(key) == recorded.value_at(key)}
         is_bound = saved.hardware.accelerator in ("gpu", "tpu")
         return saved.with_values(reopened | ({"hardware.accelerator": "auto"} if is_bound else {}))

@@ -2,7 +2,7 @@
 
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware import host
-from tibgo_jax.config import USUAL_SIZES, Config, FitConfig, ReinforceConfig, RunConfig
+from tibgo_jax.config import Config, FitConfig, ReinforceConfig, RunConfig
 from tibgo_jax.networks.config import ZOO
 
 _LARGEST_HOST = 4e12  # bytes on all the accelerators of one machine
@@ -19,7 +19,7 @@ def check_early(config: RunConfig, processes: int = 1) -> None:
 
 def check_sizes(config: RunConfig, memory: float) -> None:
     """Refuses only what surely needs more than `memory` bytes, over all devices. The compiler judges the rest."""
-    least = config.filled(USUAL_SIZES | {"hardware.precision": "bfloat16"})
+    least = config.filled({"hardware.precision": "bfloat16"}).filled()
     points = least.rules.points
     needs = {}
     if isinstance(least, Config):

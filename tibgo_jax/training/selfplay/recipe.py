@@ -76,6 +76,7 @@ _TRAINING_SHARE = 0.95  # the rest goes to matches and saving
 
 def choose(config: Config, machine: Machine) -> Config:
     """Fills in every `auto`: the largest network that still gets games and updates enough, and sizes to suit it."""
+    config = config.filled(config.usual_starts)
     best = None
     for width, simulations, fewest_games in _LADDER:
         if (sized := _sized(_with_rung(config, width, simulations), machine)) is not None:
