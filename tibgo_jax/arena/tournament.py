@@ -1,5 +1,6 @@
 """Playing every match of a lineup, and rating the players."""
 
+import collections
 import contextlib
 import dataclasses
 import math
@@ -15,6 +16,7 @@ from tibgo_jax.arena.lineup import Lineup
 from tibgo_jax.arena.matches import Schedule
 from tibgo_jax.arena.results import Match, PlayedGame
 from tibgo_jax.base.hardware import devices, memory
+from tibgo_jax.base.stopping import Interrupted
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.engines import EnginePlayer
@@ -55,16 +57,34 @@ def run_tournament(
     game = Game(lineup.rules)
     mesh = playing_mesh()
     players = [load_player(spec, game, mesh) for spec in lineup.players]
-    matches = [
-        run_match(game, (players[a], players[b]), options, mesh, number, on_game, players)
-        for number, (a, b) in enumerate(lineup.pairings)
-    ]
+    matches: list[Match] = []
+    ended = collections.defaultdict[int, list[PlayedGame]](list)  # by match
+
+    def note(played: PlayedGame) -> None:
+        ended[len(matches)].append(played)
+        on_game(played)
+
+    try:
+        for number, (a, b) in enumerate(lineup.pairings):
+            matches.append(run_match(game, (players[a], players[b]), options, mesh, number, note, players))
+    except KeyboardInterrupt:
+        if games := sorted(ended[len(matches)], key=lambda played: played.number):
+            a, b = lineup.pairings[len(matches)]
+            matches.append(Match(players[a].name, players[b].name, tuple(games)))
+        if not matches:
+            raise
+        raise Interrupted(_rated(lineup, matches)) from None
+    return _rated(lineup, matches)
+
+
+def _rated(lineup: Lineup, matches: list[Match]) -> Tournament:
+    """`matches` are those of the first pairings."""
     pairs = [
         [ratings.Outcome.of(pairing, played.colour == lineup.rules.first_colour, played.score) for played in pair]
-        for match, pairing in zip(matches, lineup.pairings, strict=True)
+        for match, pairing in zip(matches, lineup.pairings, strict=False)
         for pair in results.distinct(match.pairs)
     ]
-    return Tournament(lineup.rules, lineup.names, matches, ratings.fit(pairs, len(players), lineup.anchor))
+    return Tournament(lineup.rules, lineup.names, matches, ratings.fit(pairs, len(lineup.players), lineup.anchor))
 
 
 def playing_mesh() -> Mesh:

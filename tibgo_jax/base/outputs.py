@@ -62,11 +62,15 @@ class Output:
                 with self.path.open("ab") as stream:
                     stream.write(data)
             elif self._is_taken():
-                beside = self.path.with_stem(f"{self.path.stem[:100]}-{secrets.token_hex(4)}")
+                beside = self._beside("")
                 write_atomically(beside, data)
                 raise UserError(f"{self.path} was written by something else meanwhile, so the result is in {beside}")
             else:
                 write_atomically(self.path, data)
+
+    def for_a_part(self) -> Self:
+        """Beside this one. Interrupted work replaces nothing, and leaves the name free for the same command."""
+        return self if self.is_stream() else dataclasses.replace(self, path=self._beside("-part"), overwrite=False)
 
     def check_apart(self, other: "Output") -> None:
         if self._target == other._target and not self.is_stream():
@@ -75,6 +79,9 @@ class Output:
     @property
     def _target(self) -> Path:
         return Path(os.path.realpath(self.path))
+
+    def _beside(self, mark: str) -> Path:
+        return self.path.with_stem(f"{self.path.stem[:100]}{mark}-{secrets.token_hex(4)}")
 
     def _status(self) -> os.stat_result | None:
         try:

@@ -1,4 +1,4 @@
-"""Why a run stops, and the signals that ask it to. No JAX."""
+"""Why a run or a match stops, and the signals that ask it to. No JAX."""
 
 import contextlib
 import enum
@@ -6,8 +6,18 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
 
 UNFINISHED = 75  # the exit status of a run that has saved and is to be started again: sysexits' EX_TEMPFAIL
+INTERRUPTED = 128 + signal.SIGINT  # as shells give it
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with what the games that had ended come to."""
+
+    def __init__(self, so_far: Any) -> None:
+        super().__init__()
+        self.so_far = so_far
 
 
 class Request(enum.IntEnum):
@@ -57,11 +67,21 @@ def on_signals() -> Iterator[ShouldStop]:
         with contextlib.suppress(OSError):
             os.write(2, b"\nStopping: saving after this iteration.\n")
 
-    numbers = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGUSR1")]
+    with _handling(handle, "SIGINT", "SIGTERM", "SIGUSR1"):
+        yield lambda: max(received)
+
+
+def sigterm_as_ctrl_c() -> contextlib.AbstractContextManager[None]:
+    return _handling(signal.default_int_handler, "SIGTERM")
+
+
+@contextlib.contextmanager
+def _handling(handle: Callable[[int, Any], None], *names: str) -> Iterator[None]:
+    numbers = [number for number in signal.Signals if number.name in names]
     is_main = threading.current_thread() is threading.main_thread()  # no other may set a handler
     before = {number: signal.signal(number, handle) for number in numbers if is_main}
     try:
-        yield lambda: max(received)
+        yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler or signal.SIG_DFL)

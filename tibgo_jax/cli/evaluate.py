@@ -9,10 +9,12 @@ import typer
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.limits import check_records_fit
 from tibgo_jax.arena.lineup import line_up
+from tibgo_jax.base import stopping
 from tibgo_jax.base.outputs import Output
 from tibgo_jax.cli.options import AsJson, Force, RulesName, Seed, Size, print_json
+from tibgo_jax.drawing import text
 from tibgo_jax.ui import tables
-from tibgo_jax.ui.running import run_lineup
+from tibgo_jax.ui.running import run_lineup, say_interrupted
 
 _USUAL = MatchOptions()
 
@@ -56,7 +58,16 @@ def command(
     from tibgo_jax.base.hardware import starting
 
     starting.for_playing()
-    tournament = run_lineup(lineup, options, quiet=as_json)
+    status = 0
+    try:
+        with stopping.sigterm_as_ctrl_c():
+            tournament = run_lineup(lineup, options, quiet=as_json)
+    except stopping.Interrupted as stop:
+        tournament, status = stop.so_far, stopping.INTERRUPTED
+        table, records = (output and output.for_a_part() for output in (table, records))
+        say_interrupted(table, records)
+        if not as_json:
+            tables.show_tournament(text.console(), tournament.summary())
     summary = tournament.summary()
     if as_json:
         print_json(summary)
@@ -68,5 +79,4 @@ def command(
 
             played = (game.record for match in tournament.matches for game in match.games)
             writes.callback(records.write, b"".join(map(to_sgf, played)))
-    if any(match["failures"] for match in summary["matches"]):
-        raise typer.Exit(1)
+    raise typer.Exit(status or int(any(match["failures"] for match in summary["matches"])))

@@ -7,12 +7,13 @@ import typer
 
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import choose_rules
+from tibgo_jax.base import stopping
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.outputs import Output
 from tibgo_jax.cli.options import Force, RulesName, Seed, Size
 from tibgo_jax.drawing.text import printable
 from tibgo_jax.players.specs import SearchSpec, parse_player
-from tibgo_jax.ui.running import games_bar
+from tibgo_jax.ui.running import games_bar, say_interrupted
 
 _USUAL = MatchOptions()
 
@@ -40,8 +41,13 @@ def command(
     from tibgo_jax.training import position_files
 
     starting.for_playing()
-    with games_bar(games) as advance:
-        columns = positions.play(spec, chosen, options, advance)
+    try:
+        with stopping.sigterm_as_ctrl_c(), games_bar(games) as advance:
+            columns = positions.play(spec, chosen, options, advance)
+    except stopping.Interrupted as stop:
+        say_interrupted(part := output.for_a_part())
+        part.write(position_files.file_bytes(chosen, player, stop.so_far))
+        raise typer.Exit(stopping.INTERRUPTED) from None
     output.write(position_files.file_bytes(chosen, player, columns))
     if not output.is_stream():
         print(printable(f"Wrote {output.path}: {chosen}; {games:,} games with {len(columns['game']):,} positions."))

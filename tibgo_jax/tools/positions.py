@@ -16,6 +16,7 @@ from tibgo_jax.arena.tournament import batch_for, playing_mesh
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware import compiler
 from tibgo_jax.base.hardware.devices import AXIS, BY_BOARD, EVERYWHERE, platform_of
+from tibgo_jax.base.stopping import Interrupted
 from tibgo_jax.game import scoring
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
@@ -44,20 +45,25 @@ def play(spec: SearchSpec, rules: Rules, options: MatchOptions, on_game: Callabl
 
     states = jax.device_put(stack([game.init()] * boards), NamedSharding(mesh, BY_BOARD))
     numbers = np.arange(boards, dtype=np.int32)
-    leads = np.zeros(options.games, np.float32)
+    leads = np.full(options.games, np.nan, np.float32)  # until the game ends
     owners = np.zeros((options.games, rules.points), np.int8)
     steps: list[Columns] = []
-    while (is_live := numbers < options.games).any():
-        key = jax.random.fold_in(jax.random.key(options.seed), len(steps))
-        states, rows, score = move(player.weights, key, states)
-        rows, score = jax.device_get((rows, score))
-        has_ended = rows.pop("is_last") & is_live
-        steps.append({name: column[is_live] for name, column in (rows | {"game": numbers}).items()})
-        leads[numbers[has_ended]] = score.total[has_ended]
-        owners[numbers[has_ended]] = score.ownership[has_ended].reshape(-1, rules.points)
-        numbers[has_ended] = numbers.max() + 1 + np.arange(has_ended.sum())
-        for _ in range(has_ended.sum()):
-            on_game()
+    try:
+        while (is_live := numbers < options.games).any():
+            key = jax.random.fold_in(jax.random.key(options.seed), len(steps))
+            states, rows, score = move(player.weights, key, states)
+            rows, score = jax.device_get((rows, score))
+            has_ended = rows.pop("is_last") & is_live
+            steps.append({name: column[is_live] for name, column in (rows | {"game": numbers}).items()})
+            owners[numbers[has_ended]] = score.ownership[has_ended].reshape(-1, rules.points)
+            leads[numbers[has_ended]] = score.total[has_ended]
+            numbers[has_ended] = numbers.max() + 1 + np.arange(has_ended.sum())
+            for _ in range(has_ended.sum()):
+                on_game()
+    except KeyboardInterrupt:
+        if np.isnan(leads).all():
+            raise
+        raise Interrupted(_with_endings(steps, leads, owners)) from None
     return _with_endings(steps, leads, owners)
 
 
@@ -92,7 +98,10 @@ def _move(
 
 
 def _with_endings(steps: list[Columns], leads: np.ndarray, owners: np.ndarray) -> Columns:
-    order = np.argsort(np.concatenate([step["game"] for step in steps]), kind="stable")
+    """The rows of the games that have ended."""
+    games = np.concatenate([step["game"] for step in steps])
+    order = np.argsort(games, kind="stable")
+    order = order[~np.isnan(leads[games[order]])]
     columns = {name: np.concatenate([step.pop(name) for step in steps])[order] for name in list(steps[0])}
     score = leads[columns["game"]] * columns["to_play"]
     return columns | {

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import sys
 from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup
 from tibgo_jax.base import stopping
+from tibgo_jax.base.outputs import Output
 from tibgo_jax.base.stopping import ShouldStop, StopReason
 from tibgo_jax.drawing import text
 from tibgo_jax.runs.metrics import Metrics
@@ -97,6 +99,12 @@ def run_lineup(lineup: Lineup, options: MatchOptions, *, quiet: bool) -> "Tourna
     if not quiet:
         tables.show_tournament(out, tournament.summary())
     return tournament
+
+
+def say_interrupted(*parts: Output | None) -> None:
+    places = " and ".join(str(part.path) for part in parts if part)
+    words = "Interrupted. Only the games that had ended are kept, and short games end first."
+    print(text.printable(words + f" They go to {places}." * bool(places)), file=sys.stderr)
 
 
 @contextlib.contextmanager
