@@ -11,6 +11,7 @@ from jax import lax
 
 from tibgo_jax import Game, Rules, UserError, evaluate, read_sgf
 from tibgo_jax.arena import device_loop, host_loop, tournament
+from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.arena.matches import Schedule
 from tibgo_jax.base.coordinates import BLACK, WHITE
@@ -208,3 +209,11 @@ def test_a_deep_search_takes_fewer_boards_at_once_or_is_refused(monkeypatch):
     assert (batch("pretrained"), batch("pretrained,sims=100000")) == (64, 4)
     with pytest.raises(UserError, match="searching 64 boards needs"):
         batch("pretrained,sims=100000", batch=64)
+
+
+def test_no_more_boards_are_searched_than_an_engine_has_processes(monkeypatch):
+    monkeypatch.setattr(host_loop, "play", lambda game, players, schedule: schedule)
+    engine = types.SimpleNamespace(most_games=4)
+    options = [MatchOptions(batch=batch) for batch in (2, 32)]
+    played = [tournament._play(Game(SMALL), (engine, engine), each, devices.board_mesh(1), 0, ()) for each in options]
+    assert [schedule.batch for schedule in played] == [2, 4]

@@ -131,8 +131,8 @@ def run_match(
 def _play(
     game: Game, players: tuple[Player, Player], options: MatchOptions, mesh: Mesh, number: int, others: Sequence[Player]
 ) -> Generator[PlayedGame, None, None]:
-    def schedule(searching: Sequence[Player], at_once: int) -> Schedule:
-        batch = batch_for(game.rules, searching, at_once, options.batch, mesh)
+    def schedule(searching: Sequence[Player], at_once: int, asked: int | None = options.batch) -> Schedule:
+        batch = batch_for(game.rules, searching, at_once, asked, mesh)
         return Schedule(options.games, (options.seed, number), options.opening_moves, batch)
 
     first, second = players
@@ -140,7 +140,8 @@ def _play(
         sharing = [player for player in others if isinstance(player, DevicePlayer)]
         return device_loop.play(game, (first, second), schedule([*players, *sharing], options.games), mesh, sharing)
     in_play = min(options.games, *(player.most_games or options.games for player in players))
-    return host_loop.play(game, players, schedule(players, math.ceil(in_play / 2)))
+    asked = options.batch and min(options.batch, in_play)  # any more boards would be searched for nothing
+    return host_loop.play(game, players, schedule(players, math.ceil(in_play / 2), asked))
 
 
 def batch_for(rules: Rules, players: Sequence[Player], at_once: int, asked: int | None, mesh: Mesh) -> int:
