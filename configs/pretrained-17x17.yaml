@@ -1,6 +1,6 @@
 # The shipped 17×17 model. To train it on: tibgo train pretrained-17x17 --init-from pretrained
 extends: pretrained
-iterations: 600
+iterations: 250
 
 rules:
   size: 17
@@ -26,6 +26,6 @@ replay:
 learner:
   batch_size: 128
   updates: 18
-  learning_rate: 0.005
+  learning_rate: 0.003
   warmup_updates: 200
-  decay_updates: 10500
+  decay_updates: 4300

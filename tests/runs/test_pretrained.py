@@ -36,12 +36,13 @@ def test_each_is_a_small_tinynet_for_its_board_and_its_config_trains_it_on(tmp_p
     assert launch.initial_model.provenance == model.provenance
 
 
-@pytest.mark.parametrize("size", [9, 11])
+@pytest.mark.parametrize("size", SHIPPED_BY_SIZE)
 def test_the_policy_alone_passes_in_a_seki(size):
-    model = load_model(pretrained.path_for(size), size=9)
+    model = load_model(pretrained.path_for(size))
+    lines = [*range(9), *[7, 8] * (size // 2 - 4)]  # the diagrams' last two hold only settled ground
     states = stack(
         [
-            model.game.set_up(swap * np.rot90(np.reshape(grid(diagram), (9, 9)), turns), mover)
+            model.game.set_up(swap * np.rot90(np.reshape(grid(diagram), (9, 9))[np.ix_(lines, lines)], turns), mover)
             for diagram in (SEKI, AN_EYE_EACH)
             for swap in (1, -1)
             for turns in (0, 1)
@@ -49,7 +50,7 @@ def test_the_policy_alone_passes_in_a_seki(size):
         ]
     )
     logits = np.where(jax.jit(jax.vmap(model.game.legal))(states), model.predict(states).logits, -np.inf)
-    assert (logits.argmax(-1) == 81).all()
+    assert (logits.argmax(-1) == size**2).all()
 
 
 def test_export_picks_by_size(tibgo, tmp_path):
