@@ -36,7 +36,7 @@ def after_games(values, score, owners=OWNERS):
         game=ring.game.at[:, 1:count].set(1),
         value=ring.value.at[:, :count].set(np.array([-1, *values], np.float16)),
         score=ring.score.at[:, 1].set(score),
-        ownership=ring.ownership.at[:, 1].set(grid(owners).ravel()),
+        ownership=ring.ownership.at[:, 1].set(grid(owners).ravel().astype(np.int8)),
         moves=ring.moves + count,
         games=ring.games + 2,
     )
