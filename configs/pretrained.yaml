@@ -1,7 +1,7 @@
 # The shipped 9×9 model. To train it on: tibgo train pretrained --init-from pretrained
 extends: cpu
 minutes: null
-iterations: 112
+iterations: 128
 
 network:
   width: 48
@@ -29,7 +29,7 @@ learner:
   learning_rate: 0.002
   weight_decay: 0.02
   warmup_updates: 500  # while a new run's few games could undo what the weights know
-  decay_updates: 6700
+  decay_updates: 7700
   final_rate_share: 0.05
   averaged_updates: 256
   value_weight: 4
