@@ -200,3 +200,20 @@ def test_the_weights_that_play_are_a_running_average():
     expected = jax.tree.map(lambda old, new: 0.75 * old + 0.25 * new, start.weights, after.weights)
     chex.assert_trees_all_close(after.playing, expected, atol=1e-6)
     assert np.abs(after.playing.params["stem.kernel"] - after.weights.params["stem.kernel"]).max() > 0.05
+
+
+def test_a_false_eye_may_be_filled_to_capture_what_looks_like_a_seki():
+    game = Game(Rules.tibetan(9))
+    board = grid("""
+        . X O O . O . O .
+        X X O O O O O X X
+        X O O O O O X X X
+        . X O O O X X X .
+        X X X X O O X X X
+        X X O O O O O X X
+        X X X O O . O X O
+        . X X X O O . O O
+        X X . X X X O . O""")
+    state = game.set_up(np.reshape(board, (9, 9)), -1)
+    allowed = jax.jit(actor.guarded_moves, static_argnums=0)(SelfPlayConfig(keep_sekis=True), state)
+    assert allowed[6] and not allowed[4] and not allowed[6 * 9 + 5]  # G9 is false; E9 and F3 are true eyes

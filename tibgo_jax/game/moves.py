@@ -62,6 +62,15 @@ def safe_eyes(state: State) -> jax.Array:
     return eyes(state) & ~touches(state.in_atari)
 
 
+def false_eyes(state: State) -> jax.Array:
+    """bool[P]: the mover's eyes with the opponent on two diagonals, or on one at the edge."""
+    theirs = (state.stones == -state.to_play).reshape(state.size, state.size)
+    padded = jnp.pad(theirs.astype(jnp.int8), 1)
+    diagonals = padded[:-2, :-2] + padded[:-2, 2:] + padded[2:, :-2] + padded[2:, 2:]
+    is_inner = np.pad(np.ones((state.size - 2,) * 2, bool), 1)
+    return eyes(state) & (diagonals > is_inner).ravel()
+
+
 def touches(points: jax.Array) -> jax.Array:
     """bool[P]: the points next to any of the given ones."""
     return functools.reduce(operator.or_, around(points))

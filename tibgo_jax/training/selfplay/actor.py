@@ -48,7 +48,8 @@ def guarded_moves(config: SelfPlayConfig, state: State) -> jax.Array:
     """The legal moves, less those that trap a young network: filling its eyes, losing a seki, passing too soon."""
     points = moves.legal(state)[:-1]
     if config.keep_eyes:
-        points &= ~moves.safe_eyes(state)
+        # A capture may need a false eye filled first. Forbid that, and the dead group is learned as a seki.
+        points &= ~moves.safe_eyes(state) | (moves.false_eyes(state) & config.keep_sekis)
     if config.keep_sekis:
         # Sekis are rare, but dead groups have the same choice, so the network often meets a pass that is right.
         points &= ~knowledge.gives_stones_away(state)
