@@ -48,8 +48,9 @@ def guarded_moves(config: SelfPlayConfig, state: State) -> jax.Array:
     """The legal moves, less those that trap a young network: filling its eyes, losing a seki, passing too soon."""
     points = moves.legal(state)[:-1]
     if config.keep_eyes:
+        kept = moves.safe_eyes(state)
         # A capture may need a false eye filled first. Forbid that, and the dead group is learned as a seki.
-        points &= ~moves.safe_eyes(state) | (moves.false_eyes(state) & config.keep_sekis)
+        points &= ~(kept & ~moves.false_eyes(state) if config.keep_sekis else kept)
     if config.keep_sekis:
         # Sekis are rare, but dead groups have the same choice, so the network often meets a pass that is right.
         points &= ~knowledge.gives_stones_away(state)
