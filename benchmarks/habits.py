@@ -29,6 +29,12 @@ def dead_stones(judge: GtpClient, state: State) -> list[int]:
     return [to_action(vertex, state.size) for vertex in judge.send("final_status_list", "dead").split()]
 
 
+def without(state: State, points: list[int]) -> State:
+    """Fit for scoring only: its chains are not named again."""
+    is_kept = ~np.isin(np.arange(state.size**2), points)
+    return state.replace(black=state.black * is_kept, white=state.white * is_kept)
+
+
 def only_the_ban_saves(after: State) -> bool:
     """Whether the last move captured into a snapback: its chain of several stones has one liberty, which is banned."""
     if not after.banned.any():
@@ -44,6 +50,7 @@ def habits(judge: GtpClient, record: Record) -> dict[int, dict[str, int]]:
     scores = [referee.score(record.rules, state) for state in states]
     owners = scores[-1].ownership.ravel()
     dead = dead_stones(judge, states[-1])
+    cleared_total = referee.score(record.rules, without(states[-1], dead)).total
     settled = max(i + 1 for i, score in enumerate(scores) if i == 0 or (score.ownership.ravel() != owners).any())
     counts = {}
     for side, colour in enumerate((BLACK, WHITE)):
@@ -57,6 +64,9 @@ def habits(judge: GtpClient, record: Record) -> dict[int, dict[str, int]]:
             "games that ended with two passes": int(all(move.action == passing for move in record.moves[-2:])),
             "games that ended with dead stones of the opponent": int(leaves_dead),
             "of those, games not won": int(leaves_dead and not has_won),
+            "games with a better result once dead stones are removed": int(
+                np.sign(cleared_total * colour) > np.sign(scores[-1].total * colour)
+            ),
             "stones played after the last change of any point's owner": sum(
                 i >= settled and action != passing for i, action in own
             ),
