@@ -15,7 +15,7 @@ from tibgo_jax.arena import ratings, statistics
 from tibgo_jax.base import plugins
 from tibgo_jax.config_files import SHIPPED
 from tibgo_jax.runs.folder import find_model
-from tibgo_jax.tools.experiments import curves, plots, rows
+from tibgo_jax.tools.experiments import curves, plots, rows, work
 from tibgo_jax.tools.experiments.config import find_experiment, read_experiment
 from tibgo_jax.tools.experiments.plan import runs_of, trials_of
 from tibgo_jax.tools.experiments.store import Store
@@ -174,6 +174,30 @@ def test_each_kind_of_equal_work_takes_the_nearest_models(tmp_path):
     chosen = [[model["iteration"] for model in _models(trial, study.store)] for trial in study.trials]
     # An iteration is 64 × 3 + 3 × 16 = 240 passes of the network, or with 8 simulations 624.
     assert chosen == [[50, 50], [50, 40], [25, 50], [50, 19]]
+
+
+def test_the_head_of_a_loss_costs_flops_in_learning_alone(tmp_path, plug_in):
+    plug_in((ROOT / "examples" / "my_parts.py").read_text("utf-8"))
+    matches = [{"name": "a", "second": {"set": {"learner.losses.survival": 1}}}]
+    study = Study.open({"config": TINY, "matches": matches}, "", tmp_path, ())
+    flops = []
+    for run in study.trials[0].runs:
+        (path := study.store.folder(run.name).path).mkdir(parents=True)
+        (path / "metrics.jsonl").write_text(json.dumps({"iteration": 1, "games": 1, "positions": 64, "seconds": 1}))
+        flops.append(work.history(run, study.store)[0]["flops"])
+    # A product and a sum for 4 features at 25 points, in three passes over 16 examples.
+    assert flops[1] - flops[0] == 2 * 4 * 25 * 3 * 16
+
+
+def test_games_against_other_weights_of_katago_are_not_reused(tmp_path, monkeypatch):
+    def key(weights):
+        (model := tmp_path / "model.bin.gz").write_bytes(weights)
+        matches = [{"name": "a", "second": {"player": f"katago,model={model},visits=1"}}]
+        return Study.open({"config": TINY, "matches": matches}, "", tmp_path, ()).trials[0].key
+
+    (tmp_path / "katago").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert key(b"one") == key(b"one") != key(b"two")
 
 
 def test_the_interval_covers_the_seeds(tmp_path):
