@@ -33,7 +33,7 @@ _LEAST_ROUNDS = 4  # a closer look can move a jump to the move before or after
 _MOVES_A_ROUND = 50  # in a longer game
 _REMEMBERED = 4096  # positions
 _NEARLY_DONE = 0.99
-_TURNS_THE_GAME = 0.5  # in win rate
+_CLEAR_WIN = 0.75  # a win rate. Nearer a half, the search is only unsure of a group that both players took for dead.
 
 Rivals = Mapping[int, Insight]  # by action: the position after it
 
@@ -179,7 +179,7 @@ def _settled_with_end(record: Record, looked: Sequence[Insight], rivals: Mapping
     """A finished game is counted as its record says.
 
     Between the last two passes the players were agreed on what is dead, so that position has the same count, unless
-    the search finds that the last player had a way to win.
+    the search finds that the last player had a clear way to win.
     """
     *before, last = looked
     if not last.state.is_over:
@@ -187,8 +187,13 @@ def _settled_with_end(record: Record, looked: Sequence[Insight], rivals: Mapping
     end = read_count(last.state, counting.count(record))
     insights = settled([*before, end], record.moves, rivals)
     is_agreed = before and record.counting and record.moves[-1].action == record.rules.points
-    if not is_agreed or record.moves[-1].colour * (insights[-2].win_rate - end.win_rate) >= _TURNS_THE_GAME:
+    if not is_agreed or _misses_a_win(record.moves[-1], insights[-2], end):
         return insights
     before[-1] = dataclasses.replace(before[-1], win_rate=end.win_rate, lead=end.lead)
     earlier = {at: each for at, each in rivals.items() if at < len(before) - 1}
     return settled([*before, end], record.moves, earlier)
+
+
+def _misses_a_win(move: Move, before: Insight, end: Insight) -> bool:
+    expected, counted = (0.5 + move.colour * (each.win_rate - 0.5) for each in (before, end))
+    return counted < _CLEAR_WIN <= expected
