@@ -1,6 +1,6 @@
 # The shipped 17×17 model. To train it on: tibgo train pretrained-17x17 --init-from pretrained
 extends: pretrained
-iterations: 250
+iterations: 200
 
 rules:
   size: 17
@@ -9,7 +9,7 @@ network:
   width: 32
 
 search:
-  simulations: 4
+  simulations: 8
   candidates: 4
 
 selfplay:
@@ -25,7 +25,7 @@ replay:
 
 learner:
   batch_size: 128
-  updates: 18
-  learning_rate: 0.003
+  updates: 24
+  learning_rate: 0.002
   warmup_updates: 200
-  decay_updates: 4300
+  decay_updates: 4600

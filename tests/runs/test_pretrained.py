@@ -36,7 +36,7 @@ def test_each_is_a_small_tinynet_for_its_board_and_its_config_trains_it_on(tmp_p
     assert launch.initial_model.provenance == model.provenance
 
 
-@pytest.mark.parametrize("size", [9, 11])  # the 17×17 model's does not always, as its card says
+@pytest.mark.parametrize("size", SHIPPED_BY_SIZE)
 def test_the_policy_alone_passes_in_a_seki(size):
     model = load_model(pretrained.path_for(size))
     lines = [*range(9), *[7, 8] * (size // 2 - 4)]  # the diagrams' last two hold only settled ground
