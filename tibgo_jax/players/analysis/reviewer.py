@@ -18,7 +18,7 @@ from tibgo_jax.game.state import State
 from tibgo_jax.players.analysis import reasons
 from tibgo_jax.players.analysis.analyst import Analyst, caution
 from tibgo_jax.players.analysis.config import MOST_MOVES, check_fits
-from tibgo_jax.players.analysis.insight import Candidate, Insight, read_count
+from tibgo_jax.players.analysis.insight import Candidate, Insight, for_mover, read_count
 from tibgo_jax.players.analysis.review import LEAST_MISTAKE, Review, cost, worth
 from tibgo_jax.players.specs import SearchSpec
 from tibgo_jax.records import counting
@@ -195,5 +195,5 @@ def _settled_with_end(record: Record, looked: Sequence[Insight], rivals: Mapping
 
 
 def _misses_a_win(move: Move, before: Insight, end: Insight) -> bool:
-    expected, counted = (0.5 + move.colour * (each.win_rate - 0.5) for each in (before, end))
+    expected, counted = (for_mover(each.win_rate, move.colour) for each in (before, end))
     return counted < _CLEAR_WIN <= expected
