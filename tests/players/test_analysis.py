@@ -160,6 +160,24 @@ def test_a_losing_last_pass_is_blamed_and_reasons_speak_of_positions_that_were_s
     assert [np.flatnonzero(owners).tolist() for owners in asked] == [[12], [0, 12]]
 
 
+@pytest.mark.parametrize(
+    ("marks", "rate", "lost"), [(((0, WHITE),), 0.6, 0), (((0, WHITE),), 0.9, 0.9), ((), 0.6, 0.6)]
+)
+def test_a_first_pass_is_excused_only_over_dead_stones_that_the_search_is_unsure_of(monkeypatch, marks, rate, lost):
+    """Black passes first, and loses by the count. Until it passes, the search gives it `rate`."""
+
+    def insight(state):
+        expected = rate * (state.recent_moves[0] != 25)
+        candidates = [Candidate(24, 1, 1, expected, None, [24])]
+        return Insight(state, expected, None, candidates, np.ones(26), np.ones(26), np.asarray(state.stones))
+
+    monkeypatch.setattr(Analyst, "look_at_all", lambda analyst, states, **options: list(map(insight, states)))
+    monkeypatch.setattr(reasons, "why", lambda *_: [])
+    moves = Move(BLACK, 0), Move(WHITE, 12), Move(BLACK, 25), Move(WHITE, 25)
+    record = Record(Rules.chinese(5, komi=7), moves, counting=Counting(marks=marks))
+    assert analyze(record, JUDGE).summary()["moves"][2]["win_rate_lost"] == pytest.approx(lost)
+
+
 def test_a_position_draws_its_stones_its_last_move_and_the_ban():
     game, state = position("O X X . X\n. O O X .\n. . . . .\n. . . . .\n. . . . .", WHITE)
     picture = ElementTree.fromstring(play(game, state, "D5")._repr_svg_())

@@ -70,13 +70,14 @@ def test_an_unfinished_game_has_no_dead_stones_and_says_so(tibgo, tmp_path, rest
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("ending", "player"), [(";W[];B[]", "pretrained"), (";B[];W[]", "pretrained,sims=8")])
-def test_the_winners_pass_over_dead_stones_is_no_mistake(ending, player):
+@pytest.mark.parametrize("ending", [";W[];B[]", ";B[];W[]"])
+def test_the_winners_pass_over_dead_stones_is_no_mistake(ending):
     """At 8 simulations the model is unsure of the corner, which must not overrule the two passes."""
-    summary = analyze(parse_game(game(ENDING, "KM[7.5]", ending)), player).summary()
+    summary = analyze(parse_game(game(ENDING, "KM[7.5]", ending)), "pretrained,sims=8").summary()
     assert (summary["moves"][-1]["win_rate"], summary["moves"][-1]["lead"]) == (1, 19.5)
     assert summary["start"]["win_rate"] > 0.5
     assert [row["win_rate_lost"] for row in summary["moves"] if row["colour"] == "black"] == [0]
+    assert summary["moves"][0]["win_rate_lost"] == 0  # nor is the loser's first pass
 
 
 def test_the_engine_judges_a_loaded_game_and_one_that_is_played_to_it(tmp_path):

@@ -179,19 +179,32 @@ def _settled_with_end(record: Record, looked: Sequence[Insight], rivals: Mapping
     """A finished game is counted as its record says.
 
     Between the last two passes the players were agreed on what is dead, so that position has the same count, unless
-    the search finds that the last player had a clear way to win.
+    the search finds that the last player had a clear way to win. So has the position before them, if the first to pass
+    gave up stones and the search cannot tell who is winning.
     """
     *before, last = looked
     if not last.state.is_over:
         return settled(looked, record.moves, rivals)
-    end = read_count(last.state, counting.count(record))
+    count = counting.count(record)
+    end = read_count(last.state, count)
     insights = settled([*before, end], record.moves, rivals)
     is_agreed = before and record.counting and record.moves[-1].action == record.rules.points
     if not is_agreed or _misses_a_win(record.moves[-1], insights[-2], end):
         return insights
-    before[-1] = dataclasses.replace(before[-1], win_rate=end.win_rate, lead=end.lead)
-    earlier = {at: each for at, each in rivals.items() if at < len(before) - 1}
-    return settled([*before, end], record.moves, earlier)
+    first = len(before) - 1
+    if first and _gives_up_stones(record.moves[-2], last.state, count) and _is_unsure(insights[-3]):
+        first -= 1
+    agreed = [dataclasses.replace(each, win_rate=end.win_rate, lead=end.lead) for each in before[first:]]
+    earlier = {at: each for at, each in rivals.items() if at < first}
+    return settled([*before[:first], *agreed, end], record.moves, earlier)
+
+
+def _gives_up_stones(move: Move, end: State, count: counting.Count) -> bool:
+    return move.action == end.size**2 and move.colour in np.asarray(end.stones)[count.dead]
+
+
+def _is_unsure(insight: Insight) -> bool:
+    return 1 - _CLEAR_WIN < insight.win_rate < _CLEAR_WIN
 
 
 def _misses_a_win(move: Move, before: Insight, end: Insight) -> bool:
