@@ -27,7 +27,7 @@ selfplay:
 
 replay:
   moves_per_board: auto
-  window_share: 0.5
+  window_share: 0.2  # a young policy improves only as fast as its window turns over
   value_lambda: 0.9
 
 learner:
@@ -37,8 +37,9 @@ learner:
   learning_rate: auto
   warmup_updates: 50
   decay_updates: auto
-  final_rate_share: 0.25
+  final_rate_share: 0.1
   averaged_updates: 64
+  value_weight: 4
 
 hardware:
   precision: auto

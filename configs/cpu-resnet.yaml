@@ -24,7 +24,7 @@ learner:
   updates: 32
   learning_rate: 0.01
   decay_updates: 14000
-  final_rate_share: 0.1
+  value_weight: 1  # as it was measured
 
 checkpoints:
   every_seconds: 120

@@ -32,7 +32,6 @@ learner:
   decay_updates: 7700
   final_rate_share: 0.05
   averaged_updates: 256
-  value_weight: 4
 
 checkpoints:
   every_seconds: 300

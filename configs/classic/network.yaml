@@ -9,7 +9,6 @@ network:
 learner:
   updates: 100
   decay_updates: 2000
-  final_rate_share: 0.1
   value_weight: 0.25  # a game has a hundred moves but one result, which is soon learned by heart
 
 checkpoints:
