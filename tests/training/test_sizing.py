@@ -22,9 +22,9 @@ EXHAUSTED = jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while 
 
 @pytest.mark.slow
 def test_the_default_recipe_trains_with_the_code_generator_that_users_get(tmp_path):
-    shrunk = ["rules.size=5", "network.width=8", "network.depth=1", "match.every=8", "match.games=4"]
+    shrunk = ["rules.size=5", "network.width=8", "network.depth=1", "match.every=32", "match.games=4"]
     shrunk += ["hardware.devices=2"]  # however many cores there are
-    command = [*TIBGO, "train", "--iterations", "8", *(word for change in shrunk for word in ("--set", change))]
+    command = [*TIBGO, "train", "--iterations", "32", *(word for change in shrunk for word in ("--set", change))]
     environment = {key: value for key, value in os.environ.items() if key not in ("XLA_FLAGS", "JAX_NUM_CPU_DEVICES")}
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -34,7 +34,7 @@ def test_the_default_recipe_trains_with_the_code_generator_that_users_get(tmp_pa
     assert len(asked.open_keys) > 8 and not saved.open_keys and saved.network.width == 8
     assert all(f"  {key}={saved.value_at(key)}\n" in done.stdout for key in asked.open_keys)
     first, second, *_, last = read_metrics(run)
-    # The policy's targets change with the first updates: its loss rises once, and falls from there.
+    # The policy's targets change with the first updates: its loss rises while the games get shorter, and then falls.
     assert last["loss"] < 0.9 * first["loss"] and last["policy_loss"] < second["policy_loss"]
     assert last["match_opponent"].startswith("pretrained") and np.isfinite(last["elo"])
 
