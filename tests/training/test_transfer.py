@@ -18,7 +18,7 @@ from tibgo_jax.base.hardware.devices import board_mesh
 from tibgo_jax.networks.loading import transferred_weights
 from tibgo_jax.networks.network import Network
 from tibgo_jax.runs.folder import find_model
-from tibgo_jax.runs.models import read_model
+from tibgo_jax.runs.models import Model, model_bytes, read_model
 from tibgo_jax.training.selfplay import sizing
 from tibgo_jax.training.selfplay.iteration import Program
 from tibgo_jax.training.selfplay.launch import plan
@@ -80,10 +80,12 @@ def test_init_from_takes_the_models_network_unless_the_user_names_another(traine
     assert network(load_config("11x11")) == network(load_config("smoke", ["rules.size=11"]).replace(seed=3)) == model
     assert network(load_config("11x11"), trained) == load_config(TINY).network
     assert network(load_config("11x11", ["network.width=64"]), trained).width == 64
-    narrow = find_model("pretrained", 17)
-    assert (
-        network(load_config("pretrained"), narrow).width == 48 > read_model(narrow).network.width
-    )  # its like widens it
+    like = load_config("pretrained", ["network.width=8", "hardware.precision=float32"])
+    weights = Program(like, board_mesh(1), "cpu").network.shapes()
+    weights = jax.tree.map(lambda each: np.zeros(each.shape, each.dtype), weights)
+    narrow = Model(like.rules, like.network, weights.params, weights.batch_stats, {})
+    (tmp_path / "narrow.safetensors").write_bytes(model_bytes(narrow))
+    assert network(load_config("pretrained"), tmp_path / "narrow.safetensors").width == 48  # its like widens it
     named = load_config("11x11")
     for config in (
         load_config(own),
