@@ -1,12 +1,9 @@
 # The shipped 17×17 model. To train it on: tibgo train pretrained-17x17 --init-from pretrained
 extends: pretrained
-iterations: 200
+iterations: 100
 
 rules:
   size: 17
-
-network:
-  width: 32
 
 search:
   simulations: 8
@@ -26,6 +23,6 @@ replay:
 learner:
   batch_size: 128
   updates: 24
-  learning_rate: 0.002
-  warmup_updates: 200
-  decay_updates: 4600
+  learning_rate: 0.0015
+  warmup_updates: 100
+  decay_updates: 2200
