@@ -128,6 +128,12 @@ def test_a_fixed_player_is_a_side_and_curves_are_drawn(trained, tmp_path):
         _play(before, Store(tmp_path))
 
 
+def test_a_plan_counts_no_time_for_runs_whose_matches_are_played(tibgo, tmp_path):
+    shutil.copytree(ROOT / "docs/results/outcomes", tmp_path / "outcomes")
+    plan = tibgo("experiment", "table-s1", "--scale", "averaged", "--seed", 1, "--dir", tmp_path, "--plan").out
+    assert plan.count("0 of 50") == 5 and "0 of 8 matches to play" in plan and "About 0:00 in all" in plan
+
+
 def test_runs_that_all_sweep_the_anchor_are_rated_in_their_true_order():
     true = np.array([0, *np.linspace(2000, 2100, 6), *np.linspace(300, 1450, 6)])
     games = [

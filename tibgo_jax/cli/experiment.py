@@ -1,6 +1,5 @@
 """`tibgo experiment`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +8,7 @@ import typer
 from tibgo_jax.cli.options import Force
 from tibgo_jax.config import as_text
 from tibgo_jax.drawing import text
-from tibgo_jax.tools.experiments.plan import Trial, runs_of
-from tibgo_jax.tools.experiments.store import Store
+from tibgo_jax.tools.experiments.plan import runs_of
 from tibgo_jax.tools.experiments.study import USUAL_FOLDER, Study
 from tibgo_jax.ui import tables
 
@@ -41,19 +39,21 @@ def command(
     shards = next((run.config.hardware.devices for run in runs_of(study.trials)), None)
     starting.for_training("optional", shards)  # each run checks its own accelerator
     if plan:
-        _show_plan(study.with_editions().chosen, study.store)
+        _show_plan(study.with_editions())
     else:
         study.carry_out(out, minutes, overwrite=force)
 
 
-def _show_plan(trials: Sequence[Trial], store: Store) -> None:
+def _show_plan(study: Study) -> None:
     from tibgo_jax.tools.experiments.estimate import Estimate
 
+    trials, store = study.chosen, study.store
     estimate = Estimate(store)
     out = text.console()
     runs = runs_of(trials)
+    needed = {run.name for run in study.runs_needed()}
     with text.console(stderr=True).status("Timing the networks"):
-        training = [estimate.training_seconds(run) for run in runs]
+        training = [estimate.training_seconds(run) if run.name in needed else 0 for run in runs]
         playing = sum(map(estimate.match_seconds, trials))
     table = tables.plain_table(["Run", "Where it differs from the first"], ["Iterations", "Time left"])
     for run, seconds in zip(runs, training, strict=True):

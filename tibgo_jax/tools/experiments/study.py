@@ -61,6 +61,14 @@ class Study:
     def chosen(self) -> list[Trial]:
         return [trial for trial in self.trials if not self.seeds or trial.seed in self.seeds]
 
+    def runs_needed(self) -> list[Run]:
+        """By the matches and curves that are left: outcomes may be here without their runs."""
+        from tibgo_jax.tools.experiments import curves
+
+        unplayed = [trial for trial in self.chosen if not self.store.outcome(trial.key)]
+        unrated = [run for runs in curves.ladders_to_play(self.experiment, self.chosen, self.store) for run in runs]
+        return [*runs_of(unplayed), *(each for run in unrated for each in run.lineage)]
+
     def with_editions(self) -> Self:
         """Each run as its plug-ins are now."""
 
