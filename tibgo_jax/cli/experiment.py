@@ -50,11 +50,11 @@ def _show_plan(study: Study) -> None:
     trials, store = study.chosen, study.store
     estimate = Estimate(store)
     out = text.console()
-    runs = runs_of(trials)
+    runs, unplayed = runs_of(trials), study.unplayed()
     needed = {run.name for run in study.runs_needed()}
     with text.console(stderr=True).status("Timing the networks"):
         training = [estimate.training_seconds(run) if run.name in needed else 0 for run in runs]
-        playing = sum(map(estimate.match_seconds, trials))
+        playing = sum(map(estimate.match_seconds, unplayed))
     table = tables.plain_table(["Run", "Where it differs from the first"], ["Iterations", "Time left"])
     for run, seconds in zip(runs, training, strict=True):
         unlike = [f"{key}={as_text(value)}" for key, value in run.changes_from(runs[0].config).items()]
@@ -62,6 +62,5 @@ def _show_plan(study: Study) -> None:
         done = "diverged" if store.divergence(run) else f"{store.iterations_saved(run)} of {run.iterations}"
         table.add_row(run.name, ", ".join(unlike + start), done, text.duration(seconds))
     out.print(table)
-    left = sum(store.outcome(trial.key) is None for trial in trials)
-    out.print(f"{left} of {len(trials)} matches to play: about {text.duration(playing)}.")
+    out.print(f"{len(unplayed)} of {len(trials)} matches to play: about {text.duration(playing)}.")
     out.print(f"About {text.duration(sum(training) + playing)} in all, besides compilation, fixed players and curves.")

@@ -35,8 +35,6 @@ class Estimate:
         )
 
     def match_seconds(self, trial: Trial) -> float:
-        if self._store.outcome(trial.key):
-            return 0
         moves = trial.games * _MOVES_A_POINT * trial.rules.points
         return sum(moves / 2 * (check_search_options(trial.player).sims + 1) / self._rate(run) for run in trial.runs)
 

@@ -61,13 +61,15 @@ class Study:
     def chosen(self) -> list[Trial]:
         return [trial for trial in self.trials if not self.seeds or trial.seed in self.seeds]
 
+    def unplayed(self) -> list[Trial]:
+        return [trial for trial in self.chosen if not self.store.outcome(trial.key)]
+
     def runs_needed(self) -> list[Run]:
         """By the matches and curves that are left: outcomes may be here without their runs."""
         from tibgo_jax.tools.experiments import curves
 
-        unplayed = [trial for trial in self.chosen if not self.store.outcome(trial.key)]
         unrated = [run for runs in curves.ladders_to_play(self.experiment, self.chosen, self.store) for run in runs]
-        return [*runs_of(unplayed), *(each for run in unrated for each in run.lineage)]
+        return [*runs_of(self.unplayed()), *(each for run in unrated for each in run.lineage)]
 
     def with_editions(self) -> Self:
         """Each run as its plug-ins are now."""
@@ -101,7 +103,7 @@ class Study:
         from tibgo_jax.tools.experiments import curves, trials
 
         yield from (None for _ in trials.carry_out(self.chosen, self.store, deadline))
-        if not all(self.store.outcome(trial.key) for trial in self.chosen):
+        if self.unplayed():
             return
         for runs in curves.ladders_to_play(self.experiment, self.chosen, self.store):
             if not all(trials.train(run, self.store, deadline) for run in runs) or time.monotonic() >= deadline:
@@ -112,7 +114,7 @@ class Study:
     def _left(self) -> str:
         from tibgo_jax.tools.experiments import curves
 
-        if matches := sum(self.store.outcome(trial.key) is None for trial in self.chosen):
+        if matches := len(self.unplayed()):
             return f"{matches} of {len(self.chosen)} matches are still to play"
         runs = sum(map(len, curves.ladders_to_play(self.experiment, self.chosen, self.store)))
         return f"Runs still to rate for the curves: {runs}" if runs else ""
