@@ -2,9 +2,7 @@
 
 import errno
 import os
-import random
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -15,21 +13,34 @@ from tibgo_jax import load_config, read_metrics, train
 from tibgo_jax.runs.folder import RunFolder, is_whole, whole_checkpoints
 from tibgo_jax.runs.metrics import MetricsLog
 
+# The trainer kills itself, since one that is watched from outside can finish before the signal comes.
+DIE_BEFORE = """
+import os, signal
+from tibgo_jax.runs.checkpoints import Checkpoints, ocp
+Commit = ocp.path.atomicity.CommitFileTemporaryPath
+real = {method}
+{method} = lambda self, *rest: os.kill(os.getpid(), signal.SIGKILL) if {condition} else real(self, *rest)
+"""
+
+
+def after(statement):
+    return [TIBGO[0], "-c", f"{statement}\n{TIBGO[2]}"]
+
 
 @pytest.mark.slow
-def test_killed_at_any_moment_a_run_ends_as_if_left_alone(trained, tmp_path):
-    run, rng = tmp_path / "run", random.Random(0)
+def test_killed_in_and_between_saves_a_run_ends_as_if_left_alone(trained, tmp_path):
+    run = tmp_path / "run"
 
-    def is_saving():
-        return any(path.is_dir() and not is_whole(path) for path in run.glob("checkpoints/*"))
+    def kill_before(method, condition):
+        with trainer(run, program=after(DIE_BEFORE.format(method=method, condition=condition))) as process:
+            output, status = finish(process)
+        assert status == -signal.SIGKILL, output
+        return {path.name: is_whole(path) for path in run.glob("checkpoints/*") if path.is_dir()}
 
-    with trainer(run) as process:  # in its first save, when there is nothing to fall back on
-        wait_for(is_saving, process)
-    with trainer(run) as process:
-        wait_for(lambda: lines(run) >= 2, process)
-        time.sleep(rng.uniform(0, 0.5))
-    with trainer(run) as process:
-        wait_for(lambda: lines(run) >= 5 and is_saving(), process)
+    assert kill_before("Commit.finalize", "True") == {"1": False}  # there is nothing to fall back on
+    assert kill_before("Checkpoints.save", "rest[0] == 3") == {"1": True, "2": True}
+    assert lines(run) == 3 and (run / "models" / "000003.safetensors").exists()  # both are ahead of the checkpoint
+    assert kill_before("Commit.finalize", "self.get_final().name == '5'") == {"3": True, "4": True, "5": False}
     with trainer(run) as process:
         output, status = finish(process)
     assert status == 0 and "Resuming" in output
@@ -158,15 +169,11 @@ def test_with_no_sound_checkpoint_nothing_is_touched(run_copy, tibgo):
     assert result.status == 2 and "--init-from" in result.err and lines(run_copy) == 6
 
 
-def limited(statement):
-    return [TIBGO[0], "-c", f"{statement}\n{TIBGO[2]}"]
-
-
 @pytest.mark.slow
 def test_a_disk_that_takes_no_more_harms_nothing_saved(run_copy, trained, tibgo):
     # A limit on file size fails writes as a full disk does. The model fits, and the checkpoint does not.
     limit = (run_copy / "models" / "000006.safetensors").stat().st_size + 1000
-    program = limited(f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))")
+    program = after(f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))")
     with trainer(run_copy, "--iterations", 8, program=program) as process:
         output, status = finish(process)
     assert status == 2 and "Traceback" not in output
