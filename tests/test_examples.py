@@ -23,7 +23,7 @@ def run_example(monkeypatch, tmp_path):
     def run(name, *arguments):
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
-        return runpy.run_path(ROOT / "examples" / f"{name}.py")
+        return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))  # it becomes argv[0], which JAX reads as text
 
     return run
 
