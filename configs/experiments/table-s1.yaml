@@ -25,7 +25,7 @@ scales:
     player: sims=16
     grid:
       learner.learning_rate: [0.001]
-  averaged:  # `reduced` with steadier players, and seeds enough for an interval
+  averaged:  # `reduced` with averaged weights, and seeds enough for an interval
     config: paper-cpu
     set: {learner.averaged_updates: 128}
     seeds: [1, 2, 3, 4]

@@ -308,10 +308,14 @@ def test_a_mistake_is_named_before_anything_is_written(tibgo, tmp_path, text, ar
     assert result.status == 2 and message in result.err and not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("name", ["table-s1", "ablation", "transfer", "learning-rates", "simulations"])
-def test_the_published_tables_follow_from_the_kept_outcomes(name):
+@pytest.mark.parametrize(
+    ("name", "scale"),
+    [(name, "reduced") for name in ("table-s1", "ablation", "transfer", "learning-rates", "simulations")]
+    + [("table-s1", "averaged")],
+)
+def test_the_published_tables_follow_from_the_kept_outcomes(name, scale):
     """It also fails if a change of defaults or names would cut users' experiments off from their outcomes."""
     folder = ROOT / "docs" / "results"
-    experiment, scale = read_experiment(find_experiment(name), "reduced")
+    experiment, _ = read_experiment(find_experiment(name), scale)
     found = rows.rows_of(trials(name, scale), Store(folder))
     assert rows.to_markdown(experiment, scale, found) == (folder / f"{name}-{scale}.md").read_text("utf-8")
