@@ -12,18 +12,21 @@ from jax.sharding import Mesh
 from tibgo_jax.base import plugins
 from tibgo_jax.base.hardware.devices import cores
 
+# JAX 0.10 would drop the barriers of `batch_last.pin` before it fuses.
+_SKIPPED_PASSES = "cse_barrier_expander"
+if jax.__version_info__ < (0, 12, 1):  # these make one kernel of a small loop, and fail on a barrier in it
+    _SKIPPED_PASSES += ",small-while-loop-hoisting"
 _CPU_OPTIONS = {
     # YNNPACK's reductions and transposed matmuls are several times slower than XLA's at our sizes.
     "xla_cpu_experimental_ynn_fusion_type": "",
-    # JAX 0.10 would drop the barriers of `batch_last.pin` before it fuses.
-    "xla_disable_hlo_passes": "cse_barrier_expander",
+    "xla_disable_hlo_passes": _SKIPPED_PASSES,
 }
 # With this, JAX 0.10 gets `arctan` wrong. A test checks each such function that we use, but a user's could be any.
 _WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 # Where shards occupy the cores, threads inside an operation only get in their way.
 _ONE_THREAD = {
     "xla_cpu_multi_thread_eigen": False,
-    "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
+    "xla_disable_hlo_passes": f"{_SKIPPED_PASSES},cpu-parallel-task-assigner",
 }
 _CACHE_BYTES = 1 << 30
 
