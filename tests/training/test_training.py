@@ -233,17 +233,24 @@ def test_float16_gives_the_gradient_of_float32_whether_it_would_vanish_or_overfl
 
 @pytest.mark.slow
 def test_a_tinynets_gradient_is_truer_in_float16_than_in_bfloat16(history):
-    config, batch = LearnerConfig(), sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
+    # One batch's error varies several times over, as a norm magnifies the rounding of a nearly constant channel.
+    config = LearnerConfig()
+    batches = [sample(GAME, history[-1].replay, jax.random.key(seed), 16, REPLAY) for seed in range(16)]
 
-    def gradient(precision):
+    def gradients(precision):
         network = Network(TINYNET, 5, 36, precision=precision)
-        loss = learner.network_loss(network, batch, config)
-        return ravel_pytree(jax.jit(lambda w: learner.gradient(loss, w, config, None, precision)[0])(network.init(0)))[
-            0
-        ]
 
-    exact = gradient("float32")
-    assert 0 < np.linalg.norm(gradient("float16") - exact) < 0.5 * np.linalg.norm(gradient("bfloat16") - exact)
+        @jax.jit
+        def gradient(weights, batch):
+            loss = learner.network_loss(network, batch, config)
+            return ravel_pytree(learner.gradient(loss, weights, config, None, precision)[0])[0]
+
+        weights = network.init(0)
+        return np.stack([gradient(weights, batch) for batch in batches])
+
+    exact = gradients("float32")
+    half, brain = (np.linalg.norm(gradients(each) - exact, axis=1).mean() for each in ("float16", "bfloat16"))
+    assert 0 < half < 0.5 * brain
 
 
 def test_a_gradient_that_no_scale_can_save_is_reported_as_it_is():
