@@ -17,11 +17,12 @@ from typing import Any
 
 import agreement
 import jax
+import tuning
 
 import tibgo_jax
 from tibgo_jax import UserError, load_config
 from tibgo_jax.base.files import write_atomically, writing
-from tibgo_jax.base.hardware import accelerators, compiler
+from tibgo_jax.base.hardware import accelerators
 from tibgo_jax.runs.folder import RunFolder, find_model
 from tibgo_jax.tools.bench import suite
 
@@ -32,13 +33,18 @@ SMALL = [
     *("network.width=8", "search.simulations=2", "selfplay.boards=16", "selfplay.moves=8", "learner.batch_size=16"),
     *("replay.warmup_per_board=1", "iterations=2", "match.games=2", "hardware.kernels=fused"),
 ]
+TUNED_SIZES = [
+    *("network.width=64", "search.simulations=16", "search.candidates=8", "selfplay.boards=4096", "selfplay.moves=4"),
+    *("learner.batch_size=1024", "learner.updates=64", "replay.warmup_per_board=1"),
+]
 Result = dict[str, Any]
 
 
 def agree(arguments: argparse.Namespace, scratch: Path) -> Result:
     boards = 32 if arguments.small else 128
     is_cpu = jax.default_backend() == "cpu"
-    precisions = list(agreement.LIMITS) if is_cpu else ["float32", accelerators.fastest_precision(jax.devices()[0])]
+    fastest = accelerators.fastest_precision(jax.devices()[0])
+    precisions = list(agreement.LIMITS) if is_cpu else [agreement.EXACT, "float32", fastest]
     sizes = SMALL if arguments.small else ["selfplay.boards=1024", "learner.batch_size=256"]
     config = load_config("base", sizes).filled({"hardware.precision": precisions[-1]}).filled()
     parts = agreement.rules(boards), agreement.network(boards, precisions), agreement.resuming(config, scratch)
@@ -77,6 +83,30 @@ def bench(arguments: argparse.Namespace) -> Result:
     return {"passes": not failures, "failures": failures, "reports": reports}
 
 
+def tune(arguments: argparse.Namespace, scratch: Path) -> Result:
+    """The trials take turns: autotuning stalls beside any other work on the card."""
+    jax.config.update("jax_enable_compilation_cache", False)
+    precision = accelerators.fastest_precision(jax.devices()[0])
+    config = load_config("base", [*(SMALL if arguments.small else TUNED_SIZES), *arguments.set])
+    config = config.filled({"hardware.precision": precision}).filled()
+    rows: dict[str, dict[str, Any]] = {}
+    for name in dict.fromkeys(["ours", *(arguments.only or tuning.TRIALS)]):
+        timed, seconds = tuning.compiled(tuning.TRIALS[name], config)
+        row = rows[name] = {"compile_seconds": seconds, **timed()}
+        row["agrees"] = agreement.relative_error(row["loss"], rows["ours"]["loss"]) <= tuning.LOSS_LIMIT
+        print(f"{name}:", ", ".join(f"{key} {value:.4g}" for key, value in row.items()), flush=True)
+        save(arguments, {"passes": False, "trials": rows})  # in case it is cut short
+    for minutes in (10, 60):
+        played = {
+            name: row["positions_per_second"] * (60 * minutes - row["compile_seconds"])
+            for name, row in rows.items()
+            if row["agrees"]
+        }
+        best = max(played, key=played.__getitem__, default=None)
+        print(f"The best for {minutes} minutes: {best}, {tuning.TRIALS.get(best or '')}")
+    return {"passes": all(row["agrees"] for row in rows.values()), "trials": rows}
+
+
 def train(arguments: argparse.Namespace, scratch: Path) -> Result:
     size = SIZES[arguments.part]
     run = scratch / "run"
@@ -101,9 +131,8 @@ def run_part(arguments: argparse.Namespace) -> Result:
         return bench(arguments)
     if tibgo_jax.detect_hardware() == "cpu" and not arguments.small:
         raise UserError("JAX finds no accelerator. To rehearse on the CPU, add --small")
-    compiler.use_cache()
     with tempfile.TemporaryDirectory() as scratch:
-        result = (agree if arguments.part == "agree" else train)(arguments, Path(scratch))
+        result = {"agree": agree, "tune": tune}.get(arguments.part, train)(arguments, Path(scratch))
     return {"device": jax.devices()[0].device_kind, "devices": jax.device_count(), **result}
 
 
@@ -117,6 +146,10 @@ def save(arguments: argparse.Namespace, result: Result) -> None:
 
 
 def main(arguments: argparse.Namespace) -> bool:
+    if unknown := set(arguments.only or []) - set(
+        {"bench": suite.PARTS, "tune": tuning.TRIALS}.get(arguments.part, ())
+    ):
+        raise UserError(f"{arguments.part} has no {min(unknown)}")
     if earlier := sorted(arguments.out.glob(f"{stem(arguments)}.*")):
         raise UserError(f"{earlier[0]} exists: choose another --out")
     with writing(arguments.out):
@@ -131,13 +164,17 @@ def main(arguments: argparse.Namespace) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["agree", "bench", *SIZES])
+    parser.add_argument("part", choices=["agree", "tune", "bench", *SIZES])
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--small", action="store_true", help="rehearse at the least sizes, as on a CPU")
-    parser.add_argument("--only", action="append", choices=suite.PARTS, help="bench: this comparison alone")
+    parser.add_argument(
+        "--only", action="append", choices=[*suite.PARTS, *tuning.TRIALS], help="bench, tune: this alone"
+    )
     parser.add_argument("--minutes", type=float, default=5, help="train: before the match")
     parser.add_argument("--init-from", metavar="MODEL", help="train: on from these weights, such as pretrained")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="train: a change to `base`")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="train, tune: a change to `base`"
+    )
     try:
         sys.exit(0 if main(parser.parse_args()) else 1)
     except UserError as error:

@@ -14,14 +14,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.flatten_util import ravel_pytree
 
 import tibgo_jax
 from tibgo_jax import Game, Rules, load_config
+from tibgo_jax.base.hardware import compiler
 from tibgo_jax.config import Config
 from tibgo_jax.game.state import State
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network, Weights
+from tibgo_jax.networks.packing import Packing
 from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.models import read_model
 from tibgo_jax.search.config import SearchConfig
@@ -31,7 +32,13 @@ from tibgo_jax.training import learner
 from tibgo_jax.training.batches import Batch
 
 # By precision: the share of searches that end in another move, and relative errors of the loss and the gradient.
-LIMITS = {"float32": (0.05, 1e-4, 1e-2), "float16": (0.15, 5e-3, 0.1), "bfloat16": (0.3, 3e-2, 0.3)}
+EXACT = "exact float32"  # otherwise an accelerator's matmuls may round their inputs to the ten bits that float16 has
+LIMITS = {
+    EXACT: (0.05, 1e-4, 1e-2),
+    "float32": (0.15, 5e-3, 0.1),
+    "float16": (0.15, 5e-3, 0.1),
+    "bfloat16": (0.3, 3e-2, 0.3),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Check:
 
 
 def on(device: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-    return jax.device_get(jax.jit(function)(*jax.device_put(arguments, device)))
+    return jax.device_get(compiler.jit(function, device.platform)(*jax.device_put(arguments, device)))
 
 
 def on_cpu(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -78,7 +85,7 @@ def rules(boards: int) -> Iterator[Check]:
 
 
 def network(boards: int, precisions: list[str]) -> Iterator[Check]:
-    """With the shipped 9×9 model, on positions of random games."""
+    """With the shipped 9×9 model, on positions of random games, and compiled as a run or a player would be."""
     model = read_model(pretrained.path_for(9))
     config = load_config("base").filled()
     game = Game(model.rules, model.network.planes)
@@ -98,16 +105,17 @@ def network(boards: int, precisions: list[str]) -> Iterator[Check]:
 
     def learned(network: Network, weights: Weights, batch: Batch) -> tuple[jax.Array, jax.Array]:
         loss = learner.network_loss(network, batch, config.learner)
-        gradient, _, figures = learner.gradient(loss, weights, config.learner, None, network.precision)
-        return figures["loss"], ravel_pytree(gradient)[0]
+        gradient, _, figures = learner.gradient(
+            loss, Packing.of(weights, "vector").pack(weights), None, network.precision
+        )
+        return figures["loss"], gradient
 
     batch = on_cpu(functools.partial(searched, reference), weights, states)
     expected = on_cpu(functools.partial(learned, reference), weights, batch)
     kernels = "fused" if jax.default_backend() == "cpu" else config.hardware.kernels_on(jax.default_backend())
     for precision in precisions:
-        ours = dataclasses.replace(reference, kernels=kernels, precision=precision)
-        # Or an accelerator's float32 matmuls would round their inputs.
-        with jax.default_matmul_precision("highest" if precision == "float32" else None):
+        ours = dataclasses.replace(reference, kernels=kernels, precision=precision.split()[-1])
+        with jax.default_matmul_precision("highest" if precision == EXACT else None):
             moves = on_device(functools.partial(searched, ours), weights, states).policy
             found = on_device(functools.partial(learned, ours), weights, batch)
         names = f"search, {boards} positions: share of other moves", "loss: relative error", "gradient: relative error"

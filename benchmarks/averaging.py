@@ -28,7 +28,8 @@ def main(run: Path, games: int = 400, sims: int = 4, seed: int = 0) -> None:
     print(f"After iteration {state.iteration}:")
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, name + SUFFIX) for name in ("averaged", "latest")]
-        for file, weights in zip(files, (state.learner.playing, state.learner.weights), strict=True):
+        for file, packed in zip(files, (state.learner.playing, state.learner.weights), strict=True):
+            weights = packed.unpack()
             file.write_bytes(model_bytes(Model(config.rules, config.network, weights.params, weights.batch_stats, {})))
         evaluate(*(f"{file},sims={sims}" for file in files), games=games, seed=seed)
 

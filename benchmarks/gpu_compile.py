@@ -7,7 +7,9 @@ import argparse
 import dataclasses
 import functools
 import math
+import re
 import sys
+import time
 import types
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from jax.experimental import topologies
 from jax.sharding import Mesh
 
 from tibgo_jax import UserError, load_config
-from tibgo_jax.base.hardware import accelerators
+from tibgo_jax.base.hardware import accelerators, compiler, memory
 from tibgo_jax.base.hardware.devices import AXIS
 from tibgo_jax.base.outputs import Output
 from tibgo_jax.config import Config, as_text
@@ -108,26 +110,21 @@ def estimated_machine(card: Card, mesh: Mesh, config: Config) -> recipe.Machine:
     return recipe.Machine("gpu", mesh.size, card.memory, network.precision, config.network.width, speed)
 
 
-def loop_lines(config: Config, devices: int, iteration: hlo.Loop) -> list[str]:
-    """For a simulation and an update, unless XLA has unrolled their loops."""
+def step_costs(texts: dict[str, str]) -> tuple[hlo.Loop, hlo.Loop, hlo.Loop]:
+    """Of a move, a simulation within it, and an update. A loop whose length is data counts as one trip."""
 
-    def heaviest(loops: list[hlo.Loop]) -> hlo.Loop:
-        return max(loops, key=lambda loop: loop.total_bytes, default=iteration)
+    def heaviest(loop: hlo.Loop) -> hlo.Loop:
+        return max(loop.inner, key=lambda each: each.total_bytes, default=loop)
 
-    one_round, update = (
-        heaviest([each for each in iteration.inner if name in each.scope]) for name in ("selfplay", "learning")
+    move = heaviest(heaviest(hlo.cost_of(texts["play"])))
+    return move, heaviest(move), heaviest(hlo.cost_of(texts["learn"]))
+
+
+def step_line(name: str, loop: hlo.Loop, share: int, unit: str) -> str:
+    unknown = sum(each.trips is None for each in loop.below())
+    return (
+        f"{name}: {loop.kernels:,} kernels, {loop.bytes / share / 1e6:.2f} MB {unit}, {unknown} loops of unknown length"
     )
-    simulation = heaviest(heaviest(one_round.inner).inner)
-    parts = (
-        ("A simulation", simulation, config.search.simulations, config.selfplay.boards, "a board"),
-        ("An update", update, config.learner.updates, config.learner.batch_size, "an example"),
-    )
-    return [
-        f"{name}: {loop.kernels:,} kernels, {loop.bytes * devices / size / 1e6:.2f} MB {unit}, "
-        f"{sum(each.trips is None for each in loop.below())} loops of unknown length"
-        for name, loop, trips, size, unit in parts
-        if loop.trips == trips > 1
-    ]
 
 
 def report(card: Card, asked: Config, hlo_file: Output | None) -> bool:
@@ -144,26 +141,31 @@ def report(card: Card, asked: Config, hlo_file: Output | None) -> bool:
         print(f"Expected: {expected.device_bytes / 1e9:.2f} GB, and {expected.iteration_seconds:.2f} s an iteration")
 
     program = Program(config, mesh, "gpu")
-    compiled = program.iterate.lower(program.blank_state).compile()
-    text = compiled.as_text()
-    use = compiled.memory_analysis()
+    began = time.process_time()
+    learn, play = compiler.side_by_side(*program.jobs().values())
+    print(f"Traced and compiled in {time.process_time() - began:.0f} CPU-seconds")
+    texts = {"play": play.as_text(), "learn": learn.as_text()}
     if hlo_file:
-        hlo_file.write(text.encode())
-    state = use.argument_size_in_bytes + use.output_size_in_bytes - use.alias_size_in_bytes
-    fits = state + use.temp_size_in_bytes <= card.memory
+        hlo_file.write("".join(texts.values()).encode())
+    needed = max(memory.needed(each, mesh) for each in (play, learn))
+    fits = needed <= card.memory
     print(
-        f"Memory: {state / 1e9:.2f} GB of state and {use.temp_size_in_bytes / 1e9:.2f} GB temporary, "
-        f"{'within' if fits else 'OVER'} the {card.memory / 1e9:.1f} GB that JAX takes"
+        f"Memory: {needed / 1e9:.2f} GB, {'within' if fits else 'OVER'} the {card.memory / 1e9:.1f} GB that JAX takes"
     )
-    iteration = hlo.cost_of(text)
-    print(*loop_lines(config, mesh.size, iteration), sep="\n")
+    move, simulation, update = step_costs(texts)
+    print(step_line("A simulation", simulation, config.selfplay.boards // mesh.size, "a board"))
+    line = step_line("An update", update, config.learner.batch_size // mesh.size, "an example")
+    print(f"{line}, {len(re.findall(r' all-reduce(?:-start)?[(]', texts['learn']))} all-reduces")
+    steps = (config.selfplay.moves, move), (config.learner.updates, update)
+    kernels, moved = sum(n * loop.kernels for n, loop in steps), sum(n * loop.bytes for n, loop in steps)
+    iteration = hlo.Loop("", 1, kernels, moved, [])
     seconds = card.seconds(iteration)
     least = iteration.bytes / 1e9 / card.gigabytes_a_second
     print(
         f"An iteration: {iteration.kernels:,} kernels, {iteration.bytes / 1e9:,.0f} GB moved, "
         f"{least:.2f} s at the full bandwidth"
     )
-    iterations = min(recipe.training_seconds(config, "gpu") / seconds, config.iterations or math.inf)
+    iterations = min(60 * recipe.budget_minutes(config, "gpu") / seconds, config.iterations or math.inf)
     print(
         f"At {BANDWIDTH_SHARE:.0%} of that and {LAUNCH_SECONDS * 1e6:.0f} µs a kernel: {seconds:.2f} s, and "
         f"{iterations * config.learner.updates:,.0f} updates in {recipe.budget_minutes(config, 'gpu'):g} minutes"

@@ -7,6 +7,7 @@ import re
 import jax
 
 from tibgo_jax import load_config
+from tibgo_jax.base.hardware import compiler
 from tibgo_jax.base.hardware.devices import board_mesh
 from tibgo_jax.training.selfplay.iteration import Program
 
@@ -18,10 +19,10 @@ if __name__ == "__main__":
     for count in COUNTS:
         sizes = [f"selfplay.boards={4 * count}", f"learner.batch_size={4 * count}", "hardware.kernels=plain"]
         program = Program(load_config("gpu", ["network.width=64", *sizes]).filled(), board_mesh(count), "cpu")
-        compiled = program.iterate.lower(program.blank_state).compile({"xla_backend_optimization_level": 0})
+        text = "".join(each.as_text() for each in compiler.side_by_side(*program.jobs().values()))
         calls = collections.Counter[str]()
         payload = collections.Counter[str]()
-        for shapes, kind in COLLECTIVE.findall(compiled.as_text()):
+        for shapes, kind in COLLECTIVE.findall(text):
             for dtype, bits, dimensions in re.findall(r"([a-z]+)(\d+)\[([\d,]*)\]", shapes):
                 name = f"{kind} of {dtype}{bits}"
                 calls[name] += 1

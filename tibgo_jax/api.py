@@ -12,6 +12,7 @@ from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import choose_rules, line_up
 from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.files import local_path
 from tibgo_jax.base.outputs import Output, is_unchanged
 from tibgo_jax.config import Config
 from tibgo_jax.config_files import load_config
@@ -36,7 +37,7 @@ PathLike = str | os.PathLike[str]
 _USUAL = MatchOptions()
 
 
-def detect_hardware(cpu_shards: int | None = None) -> str:
+def detect_hardware(cpu_shards: int | None = None, *, cache: PathLike | None = None) -> str:
     """Sets JAX up as the commands do. No other function changes a setting of JAX's unasked.
 
     The CPU becomes several devices, if JAX has not started yet, and compiled programs are cached on disk. An
@@ -44,13 +45,15 @@ def detect_hardware(cpu_shards: int | None = None) -> str:
 
     Args:
         cpu_shards: how many devices the CPU becomes; by default one a core.
+        cache: the folder for compiled programs, in place of the user's cache folder. What it holds is run, so nobody
+            else should be able to write there.
 
     Returns:
         "cpu", "gpu" or "tpu", which is also the name of a config for it.
     """
     from tibgo_jax.base.hardware import starting
 
-    return starting.for_training(cpu_shards=cpu_shards)
+    return starting.for_training(cpu_shards=cpu_shards, cache=None if cache is None else local_path(cache))
 
 
 def train(

@@ -10,7 +10,7 @@ from pydantic import Field
 from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware.config import HardwareConfig
-from tibgo_jax.base.settings import AUTO, Auto, Options, Settings
+from tibgo_jax.base.settings import AUTO, Auto, Data, Options, Settings
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.search.config import SearchConfig
@@ -42,45 +42,50 @@ AUTO_KEYS = (*USUAL_SIZES, *_USUAL_STARTS)
 
 class SelfPlayConfig(Settings):
     boards: Auto[int] = Field(default=128, ge=1, le=_INT32)
-    moves: Auto[int] = Field(default=32, ge=1, le=_INT32)  # on every board, each iteration
-    doubling_iterations: Auto[int] = Field(default=0, ge=0, le=_INT32)  # of each early stage; 0: no stages
+    moves: Data[Auto[int]] = Field(default=32, ge=1, le=_INT32)  # on every board, each iteration
+    doubling_iterations: Data[Auto[int]] = Field(default=0, ge=0, le=_INT32)  # of each early stage; 0: no stages
     keep_eyes: bool = True
     settle_borders: bool = True
     keep_sekis: bool = False  # no stones are given away, and a game with a seki is played out
-    earliest_pass: float = Field(default=0.5, ge=0, le=2)  # in moves, as a share of the board's points
-    opening_moves: int = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
-    settled_doubt: float = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
-    play_out_every: int = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
-    komi_spread: Auto[float] = Field(default=0, ge=0, le=100)  # a game's komi is so far from the fair one, on average
-    restart_share: Auto[float] = Field(default=0, ge=0, le=0.9)  # of games, which begin at a surprise in the last one
+    earliest_pass: Data[float] = Field(default=0.5, ge=0, le=2)  # in moves, as a share of the board's points
+    opening_moves: Data[int] = Field(default=0, ge=0, le=_INT32)  # each is random half of the time
+    settled_doubt: Data[float] = Field(default=0, ge=0, le=1)  # a game ends once less of the board is in doubt
+    play_out_every: Data[int] = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
+    komi_spread: Data[Auto[float]] = Field(default=0, ge=0, le=100)  # a game's mean distance from the fair komi
+    restart_share: Data[Auto[float]] = Field(default=0, ge=0, le=0.9)  # of games: they begin at a surprise
     lead_in_value: bool = False  # whether the searches' values, as targets, keep the lead's share
 
 
 class ReplayConfig(Settings):
     moves_per_board: Auto[int] = Field(default=512, ge=1, le=_INT32)
-    warmup_per_board: int = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
-    window_share: float = Field(default=1, gt=0, le=1)  # only this newest share of all positions so far is drawn
-    value_lambda: float = Field(default=1, ge=0, le=1)  # 1: the value target is the result alone
+    warmup_per_board: Data[int] = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
+    window_share: Data[float] = Field(default=1, gt=0, le=1)  # only this newest share of all positions so far is drawn
+    value_lambda: Data[float] = Field(default=1, ge=0, le=1)  # 1: the value target is the result alone
 
 
 class LearnerConfig(Settings):
     batch_size: Auto[int] = Field(default=128, ge=1, le=_INT32)
-    updates: Auto[int] = Field(default=64, ge=1, le=_INT32)  # each iteration
+    updates: Data[Auto[int]] = Field(default=64, ge=1, le=_INT32)  # each iteration
     optimizer: str = "adamw"
-    learning_rate: Auto[float] = Field(default=1e-3, gt=0)
-    warmup_updates: int = Field(default=0, ge=0, le=_INT32)
-    decay_updates: Auto[int | None] = Field(default=None, ge=1, le=_INT32)  # None: the rate stays constant
-    final_rate_share: float = Field(default=0.1, ge=0, le=1)
-    weight_decay: float = Field(default=1e-4, ge=0)
-    adam_epsilon: float = Field(default=1e-8, gt=0)
-    gradient_clip: float = Field(default=2.0, gt=0)
-    averaged_updates: int = Field(default=1, ge=1, le=_INT32)  # the horizon of the weights that play
-    study_updates: int = Field(default=2000, ge=1, le=_INT32)  # on another run's games, with --learn-from
-    policy_weight: float = Field(default=1.0, ge=0)
-    value_weight: float = Field(default=1.0, ge=0)
-    score_weight: float = Field(default=1.0, ge=0)
-    ownership_weight: float = Field(default=1.5, ge=0)
-    losses: Options = Options()  # users' own, each with its weight
+    learning_rate: Data[Auto[float]] = Field(default=1e-3, gt=0)
+    warmup_updates: Data[int] = Field(default=0, ge=0, le=_INT32)
+    decay_updates: Data[Auto[int | None]] = Field(default=None, ge=1, le=_INT32)  # None: the rate stays constant
+    final_rate_share: Data[float] = Field(default=0.1, ge=0, le=1)
+    weight_decay: Data[float] = Field(default=1e-4, ge=0)
+    adam_epsilon: Data[float] = Field(default=1e-8, gt=0)
+    gradient_clip: Data[float] = Field(default=2.0, gt=0)
+    averaged_updates: Data[int] = Field(default=1, ge=1, le=_INT32)  # the horizon of the weights that play
+    study_updates: Data[int] = Field(default=2000, ge=1, le=_INT32)  # on another run's games, with --learn-from
+    policy_weight: Data[float] = Field(default=1.0, ge=0)
+    value_weight: Data[float] = Field(default=1.0, ge=0)
+    score_weight: Data[float] = Field(default=1.0, ge=0)
+    ownership_weight: Data[float] = Field(default=1.5, ge=0)
+    losses: Data[Options] = Options()  # users' own, each with its weight
+
+    @property
+    def data_names(self) -> list[str]:
+        """A user's optimizer is given its weight decay as a plain number."""
+        return [name for name in super().data_names if name != "weight_decay" or self.optimizer in OPTIMIZERS]
 
     @pydantic.field_validator("optimizer")
     @classmethod
@@ -205,11 +210,6 @@ class Config(FitConfig):
     selfplay: SelfPlayConfig = SelfPlayConfig()
     replay: ReplayConfig = ReplayConfig()
     match: MatchConfig = MatchConfig()
-
-    @property
-    def warmup_positions(self) -> int:
-        """Over all boards, and no more than the buffer is sure to hold."""
-        return self.selfplay.boards * min(self.replay.warmup_per_board, self.replay.moves_per_board)
 
     @property
     def usual_starts(self) -> dict[str, float]:

@@ -3,23 +3,28 @@
 import json
 import shutil
 import struct
+import zlib
 
+import chex
 import jax
 import numpy as np
 import pytest
 import safetensors.numpy
 from boards import play
 from conftest import ROOT, TINY
+from jax.sharding import NamedSharding
 from processes import contents, history, weights
 from tensorboardX.proto.event_pb2 import Event
 
 from tibgo_jax import Game, UserError, load_config, read_metrics, train
 from tibgo_jax.base.hardware import memory
+from tibgo_jax.base.hardware.devices import BY_BOARD, board_mesh
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network
-from tibgo_jax.runs import folder, models
+from tibgo_jax.runs import checkpoints, folder, models
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.training.selfplay.iteration import Program
 
 FIXTURES = ROOT / "tests" / "formats"
 
@@ -213,13 +218,13 @@ def test_a_model_file_that_cannot_be_used_says_why(trained, tibgo, tmp_path, cha
     assert result.status == 2 and message in result.err
 
 
-@pytest.mark.parametrize("file", ["run.json", "checkpoints/6/_CHECKPOINT_METADATA"])
-def test_a_newer_run_is_refused_by_name(run_copy, tibgo, file):
+@pytest.mark.parametrize(("file", "version"), [("run.json", 1), ("checkpoints/6/_CHECKPOINT_METADATA", 2)])
+def test_a_newer_run_is_refused_by_name(run_copy, tibgo, file, version):
     path = run_copy / file
-    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 2'))
+    path.write_text(path.read_text().replace(f'"format_version": {version}', f'"format_version": {version + 1}'))
     before = contents(run_copy)
     result = tibgo("train", "--run-dir", run_copy)
-    assert result.status == 2 and "has format version 2" in result.err and contents(run_copy) == before
+    assert result.status == 2 and f"has format version {version + 1}" in result.err and contents(run_copy) == before
 
 
 @pytest.mark.slow
@@ -228,6 +233,34 @@ def test_a_run_of_format_1_resumes(tmp_path, tibgo):
     result = tibgo("train", "--run-dir", run, "--iterations", 3)
     assert (result.status, result.err) == (0, "") and "after iteration 2" in result.out
     assert history(run)[:2] == history(FIXTURES / "run-1") and history(run)[2]["replay_positions"] > 100
+
+
+@pytest.mark.parametrize("sample", ["recipe-1", "recipe-2"])
+def test_a_checkpoint_of_the_default_recipe_opens_whole(sample):
+    run = RunFolder(FIXTURES / sample)
+    blank = Program(run.config(), board_mesh(2), "cpu").blank_state
+    state = jax.device_get(Checkpoints(run.checkpoints, 2, blank).peek())
+    playing, model = state.learner.playing.unpack(), models.read_model(run.model_path(2))
+    chex.assert_trees_all_equal((playing.params, playing.batch_stats), (model.params, model.batch_stats))
+    assert state.replay.moves.sum() == read_metrics(run.path)[-1]["positions"]
+    moments = [leaf for leaf in jax.tree.leaves(state.learner.optimizer) if leaf.ndim == 3]
+    assert [each.shape for each in moments] == [each.shape for each in state.learner.weights.params[1:]]
+    assert all(each.any() for each in moments)
+
+
+@pytest.mark.slow
+def test_a_run_of_the_default_recipe_in_format_1_resumes(tmp_path, tibgo):
+    run = shutil.copytree(FIXTURES / "recipe-1", tmp_path / "run")
+    result = tibgo("train", "--run-dir", run, "--iterations", 3)
+    assert (result.status, result.err) == (0, "") and "after iteration 2" in result.out
+    assert history(run)[:2] == history(FIXTURES / "recipe-1") and history(run)[2]["loss"] < history(run)[1]["loss"]
+
+
+def test_a_large_replay_is_checked_in_parts_to_the_same_sum(monkeypatch):
+    rings = jax.device_put(np.arange(8 * 50).reshape(8, 50), NamedSharding(board_mesh(2), BY_BOARD))
+    expected = sum(zlib.crc32(ring.tobytes()) for ring in np.asarray(rings)) % 2**32
+    monkeypatch.setattr(checkpoints, "_PART_BYTES", 600)
+    assert checkpoints._checksum({"rings": rings}, {"rings": rings}) == expected
 
 
 def test_a_model_of_format_1_predicts_what_it_did():

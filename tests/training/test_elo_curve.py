@@ -3,6 +3,7 @@
 import math
 import shutil
 
+import numpy as np
 import pytest
 from conftest import TINY
 from processes import history
@@ -11,35 +12,43 @@ from tibgo_jax import load_config
 from tibgo_jax.training import elo_curve
 
 
-def paced(budget, iteration, setup, round_, is_open_ended=False):
-    """When each round began and how long it took, in a run of `budget` seconds."""
-    pace, now, trained, rounds = elo_curve.Pace(setup), 60.0, 0.0, []
-    while now < budget:
+def paced(budget, iteration, round_, start=60.0, is_open_ended=False):
+    """When each round began, in a run of `budget` seconds whose first iteration ends at `start`."""
+    pace, now, trained, rounds, left = elo_curve.Pace(start), start, 0.0, [], math.inf
+    while left:
         now, trained = now + iteration, trained + iteration
-        if pace.is_due(now, math.inf if is_open_ended else max(0, budget - now), trained):
-            rounds.append((now, round_ if rounds else setup))
-            pace.note(now, now := now + rounds[-1][1])
-    return rounds
+        left = 0 if now + iteration + pace.round > budget else budget - now
+        if pace.is_due(now, math.inf if is_open_ended else left, trained):
+            rounds.append(now)
+            pace.note(now, now := now + round_)
+    return np.array(rounds)
 
 
-@pytest.mark.parametrize("budget", [30, 120, 600, 3600, 86_400])
-@pytest.mark.parametrize(("iteration", "setup", "round_"), [(3, 15, 1.5), (0.5, 20, 0.2), (9, 40, 30)])
-def test_rounds_take_under_a_twentieth_of_the_time(budget, iteration, setup, round_):
-    assert sum(seconds for _, seconds in paced(budget, iteration, setup, round_)) < 0.05 * budget
+@pytest.mark.parametrize("budget", [600, 3600, 86_400])
+@pytest.mark.parametrize(("iteration", "round_"), [(3, 1.5), (0.5, 0.2), (9, 30)])
+def test_rounds_take_under_a_twentieth_of_the_time_or_an_eighth_if_they_are_few(budget, iteration, round_):
+    rounds = len(paced(budget, iteration, round_))
+    assert rounds * round_ < budget * (1 / 20 if rounds > 6 else 1 / 8)
 
 
 def test_the_curve_goes_on_to_the_end():
     assert load_config("base").match.every == "auto"
-    for budget, least in ((600, 4), (3600, 25)):
-        rounds = paced(budget, 3, 15, 1.5)
-        assert len(rounds) >= least and rounds[-1][0] >= budget
-    rounds = paced(3600, 3, 15, 1.5, is_open_ended=True)
-    assert rounds[-1][0] > 3300 and sum(seconds for _, seconds in rounds) < 0.05 * 3600
+    for budget, least in ((600, 6), (3600, 25)):
+        rounds = paced(budget, 3, 1.5)
+        assert len(rounds) >= least and rounds[-1] > budget - 5
+    rounds = paced(3600, 3, 1.5, is_open_ended=True)
+    assert rounds[-1] > 3300 and 1.5 * len(rounds) < 0.05 * 3600
 
 
-def test_where_two_rounds_are_all_that_a_run_can_afford_they_are_its_middle_and_its_end():
-    (middle, _), (end, _) = paced(600, 6, 22, 7)
-    assert 250 < middle < 400 and end >= 600
+@pytest.mark.parametrize(("iteration", "round_", "start"), [(3, 4, 45), (6, 7, 90), (0.5, 1, 300)])
+def test_ten_minutes_have_six_points_evenly_spread_however_long_compiling_took(iteration, round_, start):
+    gaps = np.diff(paced(600, iteration, round_, start), prepend=start)
+    assert len(gaps) == 6 and gaps.max() < 1.25 * gaps.min()
+
+
+def test_where_two_rounds_are_all_that_a_run_can_afford_the_second_closes_it():
+    first, end = paced(600, 6, 30)
+    assert first < 300 and end > 560
 
 
 def played(iteration, scores):

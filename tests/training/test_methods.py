@@ -6,6 +6,7 @@ import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from boards import grid, play
 from conftest import TINY
@@ -16,6 +17,7 @@ from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
 from tibgo_jax.config import LearnerConfig, ReplayConfig, SelfPlayConfig
 from tibgo_jax.game import scoring
 from tibgo_jax.networks.network import Network
+from tibgo_jax.networks.packing import Packed
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation, expected_lead
 from tibgo_jax.search.policies import search
@@ -180,10 +182,33 @@ def test_half_of_the_opening_moves_are_random():
 
 def test_muon_sees_wide_kernels_as_stacked_matrices_and_gives_them_back():
     config = load_config(TINY, ["network.name=resnet", "network.width=8", "network.depth=2"]).network
-    params = Network(config, 5, 36).init(0).params
-    packed, unpack = optimizers.pack(params, LearnerConfig(optimizer="muon"))
-    assert sorted(stack.shape for stack in packed[1:]) == [(1, 16, 8), (1, 16, 64), (1, 324, 8), (4, 72, 8)]
-    chex.assert_trees_all_equal(unpack(packed), params)
+    weights = jax.device_get(Network(config, 5, 36).init(0))
+    packed = learner.start(weights, LearnerConfig(optimizer="muon")).weights
+    assert sorted(stack.shape for stack in packed.params[1:]) == [(1, 16, 8), (1, 16, 64), (1, 324, 8), (4, 72, 8)]
+    chex.assert_trees_all_equal(packed.unpack(), jax.jit(Packed.unpack)(packed), weights)
+
+
+@pytest.mark.parametrize("is_one_stack", [False, True])
+def test_our_muon_is_optaxs(monkeypatch, is_one_stack):
+    if is_one_stack:
+        monkeypatch.setattr(jax.lax, "platform_dependent", lambda stacks, cpu, default: default(stacks))
+    rng = np.random.default_rng(0)
+    params, *grads = ([rng.normal(size=shape).astype("f") for shape in (7, (2, 20, 8), (1, 9, 12))] for _ in range(4))
+    stacked = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=2)
+    theirs = optax.contrib.muon(
+        0.1,
+        weight_decay=0.2,
+        adam_weight_decay=0.2,
+        muon_weight_dimension_numbers=lambda _: [None, stacked, stacked],
+        consistent_rms=0.2,
+    )
+    ours = optimizers.optimizer(LearnerConfig(optimizer="muon", learning_rate=0.1, weight_decay=0.2, gradient_clip=99))
+
+    def changes(rule):
+        each = jax.tree.map(lambda *parts: np.stack(parts), *grads)
+        return jax.lax.scan(lambda state, grad: rule.update(grad, state, params)[::-1], rule.init(params), each)[1]
+
+    chex.assert_trees_all_close(*(jax.jit(changes, static_argnums=0)(rule) for rule in (ours, theirs)), atol=1e-5)
 
 
 @pytest.mark.slow
@@ -199,7 +224,8 @@ def test_the_weights_that_play_are_a_running_average():
     after = update(start, ring_of(GAMES, settings))
     expected = jax.tree.map(lambda old, new: 0.75 * old + 0.25 * new, start.weights, after.weights)
     chex.assert_trees_all_close(after.playing, expected, atol=1e-6)
-    assert np.abs(after.playing.params["stem.kernel"] - after.weights.params["stem.kernel"]).max() > 0.05
+    playing, latest = (each.unpack() for each in jax.device_get((after.playing, after.weights)))
+    assert np.abs(playing.params["stem.kernel"] - latest.params["stem.kernel"]).max() > 0.05
 
 
 def test_a_false_eye_may_be_filled_to_capture_what_looks_like_a_seki():

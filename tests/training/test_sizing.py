@@ -112,14 +112,14 @@ def test_a_run_on_a_smaller_device_halves_its_batch(run_copy, tibgo, monkeypatch
     """The larger batch fails as the compiler or the device would fail it."""
     path = run_copy / "config.yaml"
     path.write_text(path.read_text().replace("batch_size: 8", "batch_size: 256"))
-    real = method.Program._learn
+    real = method.Program.compile
 
-    def learn(program, *arguments):
+    def compile_small(program):
         if program.config.learner.batch_size > 128:
             raise error
-        return real(program, *arguments)
+        return real(program)
 
-    monkeypatch.setattr(method.Program, "_learn", learn)
+    monkeypatch.setattr(method.Program, "compile", compile_small)
     monkeypatch.setattr(jax, "clear_caches", lambda: None)
     result = tibgo("train", "--run-dir", run_copy, "--iterations", 7, "--set", "learner.batch_size=auto")
     assert result.status == 0 and "Trying again" in result.err and len(history(run_copy)) == 7

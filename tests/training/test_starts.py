@@ -1,6 +1,7 @@
 """How self-play's games begin: with a varied komi, or at a surprise in the last game. And a run's early stages."""
 
 import functools
+import threading
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,7 @@ from tibgo_jax.config import ReplayConfig, SelfPlayConfig
 from tibgo_jax.game import knowledge
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.training.selfplay import actor, replay, restarts
-from tibgo_jax.training.selfplay.iteration import Program
+from tibgo_jax.training.selfplay.iteration import Iteration, Program
 
 GAME = Game(Rules.tibetan(5, max_moves=30), "komi")
 BOARDS = 2000
@@ -94,25 +95,24 @@ def test_a_states_own_komi_counts_as_the_rules_does():
 def test_a_run_passes_through_its_stages_and_records_a_change_of_simulations(tmp_path, monkeypatch):
     used = []
 
-    def iterate(program):
+    def compile_stage(program):
         """Compiles as the tiny run does, whose program other tests have cached, and notes which stage is called."""
-        compiled = real(Program(load_config(TINY), program.mesh, program.platform)).lower(program.blank_state).compile()
+        simulations = program.config.search.simulations
+        compiled.append((simulations, threading.current_thread() is threading.main_thread()))
 
-        class Noted:
-            memory_analysis = compiled.memory_analysis
-            lower = compile = lambda self, *_: self
-
+        class Noted(Iteration):
             def __call__(self, state):
-                used.append(program.config.search.simulations)
-                return compiled(state)
+                used.append(simulations)
+                return super().__call__(state)
 
-        return Noted()
+        return Noted(**vars(real(Program(load_config(TINY), program.mesh, program.platform))))
 
-    real = functools.cache(Program.iterate.func)
-    monkeypatch.setattr(Program, "iterate", property(iterate))
+    real, compiled = Program.compile, []
+    monkeypatch.setattr(Program, "compile", compile_stage)
     config = load_config(TINY, ["search.simulations=16", "selfplay.doubling_iterations=2", "iterations=3"])
     train(config, tmp_path / "run")
     train(config.replace(iterations=5), tmp_path / "run")
     train(config.with_values({"iterations": 6, "search.simulations": 12}), tmp_path / "run")
     assert used == [4, 4, 8, 8, 16, 12]
+    assert compiled == [(4, True), (8, False), (8, True), (16, False), (12, True)]  # later ones in the background
     assert RunFolder(tmp_path / "run").manifest()["starts"][-1]["changes"]["search.simulations"] == ["16", "12"]

@@ -9,22 +9,23 @@ import numpy as np
 import pytest
 from boards import play, position, vertices
 from conftest import TINY, run_as_shipped
-from jax.flatten_util import ravel_pytree
 from jax.sharding import PartitionSpec
 from reference import ReferenceGame
 
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.base.coordinates import BLACK, WHITE
+from tibgo_jax.base.hardware import traces
 from tibgo_jax.base.hardware.devices import AXIS, board_mesh
 from tibgo_jax.config import LearnerConfig, ReplayConfig, SelfPlayConfig
 from tibgo_jax.game import symmetries
 from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.networks.network import Network, Weights
+from tibgo_jax.networks.packing import Packing
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
 from tibgo_jax.training import learner, optimizers
 from tibgo_jax.training.losses import losses
-from tibgo_jax.training.selfplay import actor, examples, replay
+from tibgo_jax.training.selfplay import actor, examples, iteration, replay
 from tibgo_jax.training.selfplay.iteration import Program
 
 TINYNET = load_config(TINY, ["network.name=tinynet"]).network
@@ -32,6 +33,10 @@ GAME = Game(Rules.tibetan(5, max_moves=30))
 BOARDS, MOVES, WINDOW = 3, 7, 10
 REPLAY = ReplayConfig(moves_per_board=WINDOW)
 sample = jax.jit(examples.sample, static_argnums=(0, 3, 4))
+
+
+def packed(weights):
+    return Packing.of(weights, "vector").pack(weights)
 
 
 def flat(key, states):
@@ -203,22 +208,27 @@ def test_the_learner_fits_a_batch(history, optimizer):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kernels", ["plain", "batch_last", "fused"])
-def test_four_devices_give_the_gradient_of_one(history, kernels):
+def test_four_devices_give_the_mean_gradient_of_their_shares_in_one_all_reduce(history, kernels):
     config = load_config(TINY).learner
     batch = sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
     # On so few real boards a channel can be nearly constant, and its norm then magnifies rounding past any tolerance.
     batch = batch.replace(planes=np.random.default_rng(0).random(batch.planes.shape) < 0.2)
     plain, network = (Network(TINYNET, 5, 36, each) for each in ("plain", kernels))
-    weights = plain.init(0)
-    one = jax.jit(lambda: learner.gradient(learner.network_loss(plain, batch, config), weights, config))()
+    weights = packed(jax.device_get(plain.init(0)))
+    of_one = jax.jit(lambda part: learner.gradient(learner.network_loss(plain, part, config), weights))
+    shares = [of_one(jax.tree.map(lambda field, at=at: field[at : at + 4], batch)) for at in range(0, 16, 4)]
+    gradient, batch_stats, figures = jax.tree.map(lambda *each: np.mean(each, 0), *shares)
     four = jax.shard_map(
-        lambda part: learner.gradient(learner.network_loss(network, part, config, AXIS), weights, config, AXIS),
+        lambda part: learner.gradient(learner.network_loss(network, part, config), weights, AXIS),
         mesh=board_mesh(4),
         in_specs=PartitionSpec(AXIS),
         out_specs=PartitionSpec(),
         check_vma=False,
     )
-    chex.assert_trees_all_close(jax.jit(four)(batch), one, rtol=5e-3, atol=2e-4)
+    lowered = jax.jit(four).lower(batch)
+    expected = gradient, batch_stats, figures | {"gradient_norm": np.linalg.norm(gradient)}
+    chex.assert_trees_all_close(lowered.compile()(batch), expected, rtol=5e-3, atol=2e-4)
+    assert lowered.as_text().count("stablehlo.all_reduce") == 1
 
 
 @pytest.mark.parametrize("size", [1e-9, 1.0, 1e4])
@@ -227,7 +237,7 @@ def test_float16_gives_the_gradient_of_float32_whether_it_would_vanish_or_overfl
         return {"loss": size * weights.params["kernel"].astype(jnp.float16).astype(jnp.float32).sum()}, {}
 
     weights = Weights({"kernel": jnp.ones(4)}, {})
-    _, _, figures = learner.gradient(loss, weights, LearnerConfig(), precision="float16")
+    _, _, figures = learner.gradient(loss, packed(weights), precision="float16")
     assert figures["gradient_norm"] == pytest.approx(2 * size, rel=0.01, abs=0)
 
 
@@ -243,9 +253,9 @@ def test_a_tinynets_gradient_is_truer_in_float16_than_in_bfloat16(history):
         @jax.jit
         def gradient(weights, batch):
             loss = learner.network_loss(network, batch, config)
-            return ravel_pytree(learner.gradient(loss, weights, config, None, precision)[0])[0]
+            return learner.gradient(loss, weights, None, precision)[0]
 
-        weights = network.init(0)
+        weights = packed(jax.device_get(network.init(0)))
         return np.stack([gradient(weights, batch) for batch in batches])
 
     exact = gradients("float32")
@@ -257,19 +267,20 @@ def test_a_gradient_that_no_scale_can_save_is_reported_as_it_is():
     def loss(weights):
         return {"loss": jnp.nan * weights.params["kernel"].sum()}, {}
 
-    _, _, figures = learner.gradient(loss, Weights({"kernel": jnp.ones(4)}, {}), LearnerConfig(), precision="float16")
+    _, _, figures = learner.gradient(loss, packed(Weights({"kernel": jnp.ones(4)}, {})), precision="float16")
     assert np.isnan(figures["gradient_norm"])
 
 
 @pytest.mark.slow
 def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypatch):
-    monkeypatch.setattr(Program, "_iterate_shard", chex.assert_max_traces(Program._iterate_shard, n=1))
+    for name in ("_play", "_learn"):
+        monkeypatch.setattr(iteration, name, chex.assert_max_traces(getattr(iteration, name), n=1))
     program = Program(load_config(TINY).replace(network=TINYNET), board_mesh(4), "cpu")
-    state = program.new_state()
+    state, iterate = program.new_state(), program.compile()
     with jax.transfer_guard("disallow"):
         for _ in range(3):
-            state, measures = program.iterate(state)
-    assert state.iteration == 3 and measures.is_finite and measures.tally.positions == 8 * 8
+            state, measures = iterate(state)
+    assert state.iteration == 3 and measures.is_finite and measures.played.tally.positions == 8 * 8
     assert len(state.replay.policy.sharding.device_set) == 4
     assert len({np.asarray(board).tobytes() for board in state.replay.states.black}) == 8  # no two shards alike
 
@@ -281,17 +292,21 @@ def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypa
 )
 def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(platform, name, precision):
     program = Program(load_config(name, [f"hardware.precision={precision}"]).filled(), board_mesh(4), platform)
-    exported = jax.export.export(program.iterate, platforms=[platform])(program.blank_state)
-    module = re.sub(r"(?m)^#loc.*", "", exported.mlir_module())  # locations name this test
-    assert f"feature_group_count = {program.config.network.width // 2}" in module  # XLA's own depthwise
+    exported = (jax.export.export(each, platforms=[platform])(*shapes) for each, shapes in program.jobs().values())
+    module = re.sub(r"(?m)^#loc.*", "", "".join(each.mlir_module() for each in exported))  # locations name this test
+    assert "stablehlo.convolution" in module  # a CPU's kernels have none
+    is_xlas_depthwise = f"feature_group_count = {program.config.network.width // 2}" in module
+    assert is_xlas_depthwise == (platform == "tpu")
     for unwanted in ("callback", "infeed", "outfeed", "stablehlo.send", "all_gather"):
         assert unwanted not in module
 
 
 @pytest.mark.slow
-def test_our_compiler_options_leave_every_function_that_training_uses_right():
+def test_our_compiler_options_leave_every_function_that_training_uses_right(monkeypatch):
     program = Program(load_config("cpu", ["search.algorithm=puct"]).filled(), board_mesh(1), "cpu")
-    traced = str(program.iterate.trace(program.blank_state).jaxpr)
+    monkeypatch.setattr(traces, "_folder", lambda: None)  # a kept trace hides its operations
+    monkeypatch.setattr(iteration, "_jitted", iteration._jitted.__wrapped__)
+    traced = "".join(str(each.trace(*shapes).jaxpr) for each, shapes in program.jobs().values())
     names = "exp expm1 log log1p logistic tanh sqrt rsqrt cbrt sin cos tan atan asin acos sinh cosh erf erf_inv"
     used = {name: getattr(jax.lax, name) for name in names.split() if re.search(rf"= {name}\b", traced)}
     assert {"exp", "tanh", "rsqrt"} <= used.keys()
@@ -300,5 +315,5 @@ def test_our_compiler_options_leave_every_function_that_training_uses_right():
         return {name: function(x) for name, function in used.items()}
 
     x = np.linspace(0.01, 0.99, 256, dtype="f")
-    ours = run_as_shipped(apply_all, x, xla_backend_optimization_level=3)
+    ours = run_as_shipped(apply_all, x, xla_backend_optimization_level=1)
     chex.assert_trees_all_close(ours, jax.jit(apply_all)(x), rtol=1e-4)

@@ -77,7 +77,7 @@ def play(
     mesh: Mesh,
     others: Sequence[DevicePlayer] = (),
 ) -> Generator[PlayedGame, None, None]:
-    """Yields games as they end. Matches among `others`, which may include the two, share this one's program."""
+    """Compiles, and then yields games as they end. Matches among `others`, and the two, share this one's program."""
     weights = {player.searcher: player.weights for player in (*others, *players)}
     program = _Program(without_komi(game.rules), tuple(weights), schedule.opening_moves, schedule.batch // mesh.size)
     by_side = [tuple((weights | {player.searcher: player.weights}).values()) for player in players]
@@ -90,16 +90,21 @@ def play(
     )
     setup = jax.device_put(setup, NamedSharding(mesh, EVERYWHERE))
     progress = jax.device_put(program.blank(mesh.size), NamedSharding(mesh, BY_BOARD))
-    advance = _compiled(program, mesh)
-    left = schedule.games
-    turns = 1
-    while left:
-        began = time.monotonic()
-        progress, results = advance(setup, np.int32(turns), progress)
-        results = jax.device_get(results)
-        turns = int(np.clip(turns * _SECONDS / max(time.monotonic() - began, 1e-6), 1, min(4 * turns, 2**20)))
-        left -= int(np.sum(results.number != _FREE))
-        yield from _read(game.rules, players, results)
+    one_turn = jax.ShapeDtypeStruct((), np.int32, sharding=NamedSharding(mesh, EVERYWHERE))
+    (advance,) = compiler.side_by_side((_jitted(program, mesh), (setup, one_turn, progress)))
+
+    def games(progress: _Progress) -> Generator[PlayedGame, None, None]:
+        left = schedule.games
+        turns = 1
+        while left:
+            began = time.monotonic()
+            progress, results = advance(setup, np.int32(turns), progress)
+            results = jax.device_get(results)
+            turns = int(np.clip(turns * _SECONDS / max(time.monotonic() - began, 1e-6), 1, min(4 * turns, 2**20)))
+            left -= int(np.sum(results.number != _FREE))
+            yield from _read(game.rules, players, results)
+
+    return games(progress)
 
 
 def _read(rules: Rules, players: tuple[DevicePlayer, DevicePlayer], results: _Results) -> Iterator[PlayedGame]:
@@ -115,9 +120,9 @@ def _read(rules: Rules, players: tuple[DevicePlayer, DevicePlayer], results: _Re
 
 
 @functools.lru_cache(maxsize=8)
-def _compiled(program: "_Program", mesh: Mesh) -> Any:
+def _jitted(program: "_Program", mesh: Mesh) -> Any:
     specs = (EVERYWHERE, EVERYWHERE, BY_BOARD), BY_BOARD
-    return compiler.sharded(program.advance, mesh, platform_of(mesh), *specs, donate_argnums=2)
+    return compiler.sharded(program.advance, mesh, platform_of(mesh), *specs, program, donate_argnums=2)
 
 
 @dataclasses.dataclass(frozen=True)

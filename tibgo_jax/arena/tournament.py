@@ -128,6 +128,11 @@ def run_match(
     return Match(players[0].name, players[1].name, tuple(kept), verdict)
 
 
+def compile_match(game: Game, players: tuple[Player, Player], options: MatchOptions, mesh: Mesh) -> None:
+    """Has the program of these two ready, without playing."""
+    _play(game, players, options, mesh, 0, players).close()
+
+
 def _play(
     game: Game, players: tuple[Player, Player], options: MatchOptions, mesh: Mesh, number: int, others: Sequence[Player]
 ) -> Generator[PlayedGame, None, None]:

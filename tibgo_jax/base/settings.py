@@ -17,6 +17,8 @@ _POWER_OF_TEN = re.compile(r"[-+]?[0-9]+\.?[0-9]*[eE][-+]?[0-9]+")
 _Value = TypeVar("_Value")
 # A setting that may be left to the run. It is typed as its value, which is all that compiled code ever sees.
 Auto = Annotated[_Value, _MAY_BE_AUTO]
+# A number that a compiled program is given, so that another value needs no other program. Code may not branch on it.
+Data = Annotated[_Value, "data"]
 
 
 class Settings(pydantic.BaseModel):
@@ -55,6 +57,11 @@ class Settings(pydantic.BaseModel):
         except pydantic.ValidationError as error:
             raise UserError("\n".join(_explain(cls, mistake) for mistake in error.errors()[:5])) from None
 
+    @property
+    def data_names(self) -> list[str]:
+        """The fields that are `Data`."""
+        return [name for name, field in type(self).model_fields.items() if "data" in field.metadata]
+
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return self.parse({**dict(self), **changes})
@@ -78,6 +85,10 @@ class Options(Settings):
     """A section whose keys are a plug-in's to choose. Its values are numbers, text, on/off, or lists of those."""
 
     model_config = pydantic.ConfigDict(extra="allow")
+
+    @property
+    def data_names(self) -> list[str]:
+        return list(self.as_dict())
 
     def as_dict(self) -> dict[str, Any]:
         return dict(self.model_extra or {})

@@ -23,6 +23,7 @@ def command(
     log = text.console(stderr=True)
 
     from tibgo_jax.base.hardware import devices
+    from tibgo_jax.networks.loading import fastest_network
     from tibgo_jax.tools.bench import networks
     from tibgo_jax.tools.bench.timing import Bench
 
@@ -32,7 +33,7 @@ def command(
         try:
             options = settings.network.options if name == settings.network.name else None
             shape = settings.network.replace(name=name, without=(), options=options)
-            network = networks.as_trained(shape, settings.rules, bench.platform)
+            network = fastest_network(shape, settings.rules)
             rows[name] = {"parameters": network.parameters, "flops": networks.flops(network)}
         except UserError as error:
             log.print(f"{name} is left out: {error}")

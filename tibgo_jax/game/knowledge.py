@@ -58,6 +58,7 @@ class Tactics(struct.PyTreeNode):
     is_escape: jax.Array  # bool[P]: it would extend a chain of the mover's that is in atari
 
 
+@jax.jit  # traced once for its many uses
 def read_tactics(state: State) -> Tactics:
     """What it says of a move holds only where that move is legal."""
     side = state.stones * state.to_play
@@ -77,6 +78,7 @@ def gives_stones_away(state: State) -> jax.Array:
     return read_tactics(state).is_self_atari & ~_is_killing_shape(state)
 
 
+@jax.jit
 def borders(state: State) -> tuple[jax.Array, jax.Array]:
     """Each bool[P]: the legal points beside both colours that are safe to fill, and those that are self-atari.
 

@@ -39,12 +39,14 @@ def _new_state(stones: jax.Array, chains: jax.Array, to_play: jax.Array) -> Stat
     )
 
 
+@jax.jit  # traced once for its many uses
 def legal(state: State) -> jax.Array:
     """bool[P + 1]. A finished game offers only the pass, so that a policy over it is still defined."""
     open_points = (state.stones == 0) & ~state.banned & ~state.is_over
     return jnp.append(open_points & touches(_gives_liberty(state)), True)
 
 
+@functools.partial(jax.jit, static_argnums=0)
 def step(rules: Rules, state: State, action: ArrayLike) -> State:
     action = jnp.asarray(action, jnp.int32)
     is_legal = (action == rules.points) | jnp.any(legal(state)[:-1] & (np.arange(rules.points) == action))
@@ -76,6 +78,7 @@ def touches(points: jax.Array) -> jax.Array:
     return functools.reduce(operator.or_, around(points))
 
 
+@jax.jit
 def around(values: jax.Array) -> list[jax.Array]:
     """The values of the points above, below, left and right of each. Beyond the edge they are 0, or false."""
     size = math.isqrt(len(values))

@@ -29,6 +29,7 @@ class Score(struct.PyTreeNode):
     ownership: jax.Array  # int8[size, size]: +1 Black's area, -1 White's, 0 neither's
 
 
+@functools.partial(jax.jit, static_argnums=0)  # traced once for its many uses
 def score(rules: Rules, stones: jax.Array) -> Score:
     """Scores `stones`, int8[P], as they stand: none is taken for dead."""
     own, area_rows = _stones_and_areas(stones)
@@ -94,6 +95,7 @@ def _extra_komi(state: State) -> jax.Array | float:
     return 0.0 if state.extra_komi is None else state.extra_komi
 
 
+@jax.jit
 def _stones_and_areas(stones: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Each uint32[2, size]: Black's rows, then White's."""
     size = math.isqrt(len(stones))

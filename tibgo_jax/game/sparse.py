@@ -14,11 +14,14 @@ def only_if(wanted: jax.Array, function: Callable[[jax.Array], Any], board: jax.
     """`function(board)` if `wanted`, and something meaningless if not.
 
     Under `vmap` a `lax.cond` would run for every board. This gathers the wanted ones on a CPU. An
-    accelerator does them all, which costs it no more, with the others blank so that they end at once.
+    accelerator does them all, which costs it no more, and can share that work with whatever else reads them.
     """
 
     def masked(wanted: jax.Array, board: jax.Array) -> Any:
         return function(jnp.where(wanted, board, 0))
+
+    def everywhere(_: jax.Array, boards: jax.Array) -> Any:
+        return jax.vmap(function)(boards)
 
     def gathered(wanted: jax.Array, boards: jax.Array) -> Any:
         def do_group(carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
@@ -36,7 +39,7 @@ def only_if(wanted: jax.Array, function: Callable[[jax.Array], Any], board: jax.
     @batchable.def_vmap
     def _batched(count: int, is_batched: list[bool], wanted: jax.Array, boards: jax.Array) -> Any:
         if count > _GROUP and all(is_batched):
-            results = lax.platform_dependent(wanted, boards, cpu=gathered, default=jax.vmap(masked))
+            results = lax.platform_dependent(wanted, boards, cpu=gathered, default=everywhere)
         else:
             results = jax.vmap(masked, tuple(0 if each else None for each in is_batched), axis_size=count)(
                 wanted, boards

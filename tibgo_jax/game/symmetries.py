@@ -7,6 +7,13 @@ import numpy as np
 SYMMETRIES = 8
 
 
+def turned(board: jax.Array, symmetry: jax.Array) -> jax.Array:
+    """[size, size, ...] under one of them. It only selects, since a TPU is slow at gathering."""
+    board = jnp.where(symmetry & 4, board.swapaxes(0, 1), board)
+    board = jnp.where(symmetry & 2, jnp.rot90(board, 2), board)
+    return jnp.where(symmetry & 1, jnp.rot90(board), board)
+
+
 def permutations(size: int) -> jax.Array:
     """int32[8, P + 1]: `values[permutations(size)[k]]` is a board under symmetry k. The pass stays put."""
     return jnp.asarray(table(size))

@@ -53,7 +53,7 @@ def _depthwise_backward(saved: tuple[jax.Array, jax.Array], dy: jax.Array) -> tu
     rows, columns = kernel.shape[:2]
     padded = pin(jnp.pad(x, ((0, 0), (rows // 2,) * 2, (columns // 2,) * 2, (0, 0))))
     taps = [padded[:, r : r + x.shape[1], c : c + x.shape[2]] for r in range(rows) for c in range(columns)]
-    by_tap = jnp.stack([channel_sums(tap * dy) for tap in taps])
+    by_tap = _finish_sums(jnp.concatenate(pin([(tap * dy).sum(_ROW) for tap in taps])))
     return depthwise(dy, kernel[::-1, ::-1]), by_tap.reshape(kernel.shape)
 
 
@@ -80,9 +80,13 @@ _linear = functools.partial(jax.custom_vjp, nondiff_argnums=(1,))
 
 @_linear
 def _sums(x: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    # XLA does not vectorize a sum along the innermost axis, so a matrix product finishes the job.
-    lines = pin(x.sum((*range(x.ndim + _CHANNEL), _ROW))).reshape(shape[_CHANNEL], -1)
-    return lines @ jnp.ones(lines.shape[1], x.dtype)
+    return _finish_sums(x.sum((*range(x.ndim + _CHANNEL), _ROW)))
+
+
+def _finish_sums(lines: jax.Array) -> jax.Array:
+    """[channel, column, batch] to [channel]. XLA does not vectorize a sum along the innermost axis, but a product."""
+    lines = pin(lines).reshape(len(lines), -1)
+    return lines @ jnp.ones(lines.shape[1], lines.dtype)
 
 
 @_linear

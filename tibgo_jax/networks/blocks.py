@@ -58,7 +58,7 @@ class Gate(nnx.Module):
         gate = self.layout.pin(nnx.sigmoid(self.down(self.across(self.mix(self.layout.store(x))))))
         # Nearest-neighbour resizing: on an odd board the first line is used three times.
         for axis in self.layout.board * (size % 2):
-            gate = self.layout.pin(jnp.concatenate([lax.slice_in_dim(gate, 0, 1, axis=axis), gate], axis))
+            gate = self.layout.with_first_line_twice(gate, axis)
         gate = self.layout.store(gate)
         for axis in self.layout.board:
             gate = lax.slice_in_dim(self.layout.pin(jnp.repeat(gate, 2, axis)), size % 2, None, axis=axis)
@@ -96,7 +96,7 @@ class SqueezeExcitation(nnx.Module):
     def __call__(self, skipped: jax.Array, running: jax.Array) -> jax.Array:
         """Like every skip it is offered the decoder's features, and it makes no use of them."""
         skipped = self.layout.store(skipped)
-        summary = skipped.mean(self.layout.board, keepdims=True)
+        summary = self.layout.pool(jnp.mean, skipped)
         return skipped * nnx.hard_sigmoid(self.excite(nnx.relu(self.squeeze(summary))))
 
 

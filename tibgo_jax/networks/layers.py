@@ -1,6 +1,7 @@
 """Flax's convolution and batch norm, each with a fast path for CPUs and one for accelerators."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -43,6 +44,24 @@ class Layout:
 
     def per_channel(self, values: jax.Array, like: jax.Array) -> jax.Array:
         return batch_last.per_channel(values, like) if self == BATCH_LAST else values
+
+    def sums(self, *features: jax.Array) -> list[jax.Array]:
+        """Each [channel]."""
+        return list(map(batch_last.channel_sums, features)) if self == BATCH_LAST else fused.channel_sums(*features)
+
+    def with_first_line_twice(self, x: jax.Array, axis: int) -> jax.Array:
+        """On an accelerator a concatenation would be a kernel of its own, and paddings are not."""
+        first = lax.slice_in_dim(x, 0, 1, axis=axis)
+        if self != FUSED:
+            return self.pin(jnp.concatenate([first, x], axis))
+        before, after = ([(0, 0)] * axis + [ends] + [(0, 0)] * (3 - axis) for ends in ((1, 0), (0, x.shape[axis])))
+        return jnp.pad(x, before) + jnp.pad(first, after)
+
+    def pool(self, reduction: Callable[..., jax.Array], x: jax.Array) -> jax.Array:
+        """Over the board, as a board of one point. A CPU vectorizes this only an axis at a time."""
+        if self != BATCH_LAST:
+            return reduction(x, self.board, keepdims=True)
+        return self.pin(reduction(self.pin(reduction(x, self.row, keepdims=True)), self.column, keepdims=True))
 
     def arrange(self, x: jax.Array) -> jax.Array:
         """From [batch, row, column, channel] to this layout."""
@@ -95,33 +114,60 @@ class Norm(nnx.BatchNorm):
             return super().__call__(x)
         if self.is_folded:
             return x
-        x = self.layout.store(x).astype(jnp.float32)
-        moments = (self.mean[...], self.var[...]) if self.use_running_average else self._measure(x)
-        gain, offset = (self.layout.per_channel(each, x) for each in self._gain_and_offset(*moments))
-        return (x * gain + offset).astype(self.dtype)
+        x = self.layout.store(x)
+        if self.use_running_average:
+            return _affine(self.layout, x, *self._gain_and_offset()).astype(self.dtype)
+        assert self.scale is not None and self.bias is not None
+        y, moments = _normalized(self.layout, self.epsilon, x, self.scale[...], self.bias[...])
+        for running, measured in zip((self.mean, self.var), lax.stop_gradient(moments), strict=True):
+            running[...] = self.momentum * running[...] + (1 - self.momentum) * measured
+        return y.astype(self.dtype)
 
     def fold_into(self, conv: Conv) -> None:
         """With running statistics it is linear, so the convolution before it can do its work."""
-        gain, offset = self._gain_and_offset(self.mean[...], self.var[...])
+        gain, offset = self._gain_and_offset()
         conv.kernel = nnx.Param(conv.kernel[...] * gain)
         conv.bias = nnx.data(nnx.Param(offset if conv.bias is None else conv.bias[...] * gain + offset))
         self.is_folded = True
 
-    def _gain_and_offset(self, mean: jax.Array, variance: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def _gain_and_offset(self) -> tuple[jax.Array, jax.Array]:
         assert self.scale is not None and self.bias is not None
-        gain = self.scale[...] * lax.rsqrt(variance + self.epsilon)
-        return gain, self.bias[...] - mean * gain
+        gain = self.scale[...] * lax.rsqrt(self.var[...] + self.epsilon)
+        return gain, self.bias[...] - self.mean[...] * gain
 
-    def _measure(self, x: jax.Array) -> tuple[jax.Array, jax.Array]:
-        sums = [
-            batch_last.channel_sums(each) if self.layout == BATCH_LAST else each.sum((0, 1, 2)) for each in (x, x * x)
-        ]
-        moments = jnp.stack(sums) / (x.size // self.num_features)
-        mean, square = lax.pmean(moments, self.axis_name) if self.axis_name else moments
-        variance = jnp.maximum(square - mean**2, 0)
-        for running, measured in ((self.mean, mean), (self.var, variance)):
-            running[...] = lax.stop_gradient(self.momentum * running[...] + (1 - self.momentum) * measured)
-        return mean, variance
+
+def _affine(layout: Layout, x: jax.Array, gain: jax.Array, offset: jax.Array) -> jax.Array:
+    return x * layout.per_channel(gain, x) + layout.per_channel(offset, x)
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def _normalized(layout: Layout, epsilon: float, x: jax.Array, scale: jax.Array, bias: jax.Array) -> Any:
+    """Batch norm, and the mean and variance that it used. Its gradient by hand has half of JAX's small kernels."""
+    return _normalize(layout, epsilon, x, scale, bias)[0]
+
+
+def _normalize(layout: Layout, epsilon: float, x: jax.Array, scale: jax.Array, bias: jax.Array) -> Any:
+    wide = x.astype(jnp.float32)
+    mean, square = (total * (len(scale) / x.size) for total in layout.sums(wide, wide * wide))
+    variance = jnp.maximum(square - mean**2, 0)
+    gain = scale * lax.rsqrt(variance + epsilon)
+    y = _affine(layout, wide, gain, bias - mean * gain).astype(x.dtype)
+    return (y, (mean, variance)), (x, mean, variance, gain)
+
+
+def _normalize_backward(layout: Layout, epsilon: float, saved: Any, gradients: Any) -> tuple[jax.Array, ...]:
+    x, mean, variance, gain = saved
+    wide, dy = x.astype(jnp.float32), gradients[0].astype(jnp.float32)
+    of_bias, with_x = layout.sums(dy, dy * wide)
+    inverse = lax.rsqrt(variance + epsilon)
+    of_scale = (with_x - mean * of_bias) * inverse
+    share = -gain * (len(gain) / x.size)
+    slope = share * of_scale * inverse
+    of_x = dy * layout.per_channel(gain, x) + _affine(layout, wide, slope, share * of_bias - slope * mean)
+    return of_x.astype(x.dtype), of_scale, of_bias
+
+
+_normalized.defvjp(_normalize, _normalize_backward)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,7 +179,6 @@ class Layers:
     layout: Layout
     dtype: jnp.dtype
     training: bool = False
-    mesh_axis: str | None = None  # batch statistics are averaged over it
 
     def conv(self, inputs: int, outputs: int, extent: int = 1, *, bias: bool = True) -> Conv:
         return self._conv(inputs, outputs, (extent, extent), use_bias=bias)
@@ -148,7 +193,6 @@ class Layers:
             width,
             use_running_average=not self.training,
             momentum=0.9,
-            axis_name=self.mesh_axis,
             dtype=self.dtype,
             rngs=self.rngs,
         )
@@ -169,7 +213,6 @@ class Layers:
             where = ".".join(map(str, others[0][0]))
             raise plugin.fault(f"may hold only parameters, batch statistics and random keys, not '{where}'")
         (module.train if self.training else module.eval)()
-        module.set_attributes(nnx.BatchNorm, axis_name=self.mesh_axis, raise_if_not_found=False)
         return module
 
     def _conv(self, *args: Any, **options: Any) -> Conv:
@@ -186,6 +229,20 @@ class ConvNorm(Freezable):
 
     def freeze(self) -> None:
         self.norm.fold_into(self.conv)
+
+
+def shared(block: nnx.Module, x: jax.Array) -> jax.Array:
+    """`block(x)`, traced and differentiated once for all the blocks that are like it."""
+    y, batch_stats = _called(*nnx.split(block), x)
+    if any(isinstance(each, Norm) and not each.use_running_average for _, each in nnx.iter_modules(block)):
+        nnx.update(block, batch_stats)
+    return y
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _called(graph: nnx.GraphDef, state: nnx.State, x: jax.Array) -> tuple[jax.Array, nnx.State]:
+    block: Any = nnx.merge(graph, state, copy=True)
+    return block(x), nnx.state(block, nnx.BatchStat)
 
 
 def freeze(network: nnx.Module) -> None:

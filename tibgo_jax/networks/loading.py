@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from tibgo_jax.base.errors import UserError
+from tibgo_jax.base.hardware.accelerators import fastest_precision
 from tibgo_jax.base.hardware.config import HardwareConfig
 from tibgo_jax.game import knowledge
 from tibgo_jax.game.core import Game
@@ -24,6 +25,13 @@ def network_for(config: NetworkConfig, rules: Rules, hardware: HardwareConfig, p
     """Sized for the board and its planes, in the form that `hardware` chooses on `platform`."""
     plain = plain_network(config, rules)
     return dataclasses.replace(plain, kernels=hardware.kernels_on(platform), precision=hardware.precision)
+
+
+def fastest_network(config: NetworkConfig, rules: Rules) -> Network:
+    """In the form and the precision that the shipped configs train it in here. Players use it too."""
+    device = jax.local_devices()[0]
+    hardware = HardwareConfig.parse({"precision": fastest_precision(device)})
+    return network_for(config, rules, hardware, device.platform)
 
 
 def plain_network(config: NetworkConfig, rules: Rules) -> Network:

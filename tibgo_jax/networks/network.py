@@ -63,7 +63,7 @@ class Network:
 
     def shapes(self) -> Weights:
         """The weights' shapes and types, without making them."""
-        flat = nnx.to_flat_state(_skeleton(self, False, None)[1])
+        flat = nnx.to_flat_state(_skeleton(self, False)[1])
         params, batch_stats = (
             {path_name(path): slot.get_value() for path, slot in flat if isinstance(slot, kind)}
             for kind in (nnx.Param, nnx.BatchStat)
@@ -80,7 +80,7 @@ class Network:
             A function of planes [B, size, size, planes], from `Game.observe`. It gives logits [B, P + 1] and
             values [B]; with `pooled` heads also leads [B] and owners [B, P].
         """
-        module = self._module(weights, training=False, mesh_axis=None)
+        module = self._module(weights, training=False)
         if self.kernels != "plain":
             freeze(module)
         at_once = 64 if self.config.width * self.size**2 <= _NARROW else 32
@@ -97,21 +97,19 @@ class Network:
         return self.predictor(weights)(planes)
 
     def predict_training(
-        self, weights: Weights, planes: jax.Array, mesh_axis: str | None = None, key: jax.Array | None = None
+        self, weights: Weights, planes: jax.Array, key: jax.Array | None = None
     ) -> tuple[Prediction, Arrays]:
         """With the batch's own statistics, and any dropout by `key`. Also returns the updated running statistics."""
-        module = self._module(weights, training=True, mesh_axis=mesh_axis, key=key)
+        module = self._module(weights, training=True, key=key)
         return module(planes), _weights_of(module).batch_stats
 
-    def _build(
-        self, rngs: nnx.Rngs, kernel_init: Any, training: bool = False, mesh_axis: str | None = None
-    ) -> nnx.Module:
-        layers = Layers(rngs, kernel_init, LAYOUTS[self.kernels], jnp.dtype(self.precision), training, mesh_axis)
+    def _build(self, rngs: nnx.Rngs, kernel_init: Any, training: bool = False) -> nnx.Module:
+        layers = Layers(rngs, kernel_init, LAYOUTS[self.kernels], jnp.dtype(self.precision), training)
         kind = Custom if self.config.trunk else ResNet if "tower" in self.config.parts else UNet
         return kind(layers, self.config, self.size, self.planes)
 
-    def _module(self, weights: Weights, training: bool, mesh_axis: str | None, key: jax.Array | None = None) -> Any:
-        graph, blank = _skeleton(self, training, mesh_axis)
+    def _module(self, weights: Weights, training: bool, key: jax.Array | None = None) -> Any:
+        graph, blank = _skeleton(self, training)
         arrays = weights.params | weights.batch_stats
 
         def value(name: str, slot: nnx.Variable) -> jax.Array:
@@ -125,9 +123,9 @@ class Network:
 
 
 @functools.cache
-def _skeleton(network: Network, training: bool, mesh_axis: str | None) -> tuple[nnx.GraphDef, nnx.State]:
+def _skeleton(network: Network, training: bool) -> tuple[nnx.GraphDef, nnx.State]:
     zeros = nnx.initializers.zeros
-    return jax.eval_shape(lambda: nnx.split(network._build(nnx.Rngs(0), zeros, training, mesh_axis)))
+    return jax.eval_shape(lambda: nnx.split(network._build(nnx.Rngs(0), zeros, training)))
 
 
 def _weights_of(module: nnx.Module) -> Weights:

@@ -11,24 +11,21 @@ from tibgo_jax.networks.layers import Layout
 
 def mean_and_peak(x: jax.Array, layout: Layout) -> jax.Array:
     """Each channel's mean, then each one's maximum, as a board of one point."""
-    pools = [layout.pin(x.mean(layout.board, keepdims=True)), layout.pin(_peak(x, layout.board))]
-    return jnp.concatenate(pools, layout.channel)
+    return jnp.concatenate([layout.pool(jnp.mean, x), _peak(x, layout)], layout.channel)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
-def _peak(x: jax.Array, board: tuple[int, int]) -> jax.Array:
-    return x.max(board, keepdims=True)
+def _peak(x: jax.Array, layout: Layout) -> jax.Array:
+    return layout.pool(jnp.max, x)
 
 
 @_peak.defjvp
-def _peak_jvp(
-    board: tuple[int, int], primals: tuple[jax.Array], tangents: tuple[jax.Array]
-) -> tuple[jax.Array, jax.Array]:
+def _peak_jvp(layout: Layout, primals: tuple[jax.Array], tangents: tuple[jax.Array]) -> tuple[jax.Array, jax.Array]:
     # JAX's own rule divides by the number of entries equal to the maximum. Where XLA computes `x`
     # twice and rounds differently, that number is 0. An index does not depend on equality.
     (x,) = primals
     (dx,) = tangents
-    row, column = board
+    row, column = layout.board
     points = lax.collapse(x, row, column + 1)
     is_peak = jax.nn.one_hot(points.argmax(row), points.shape[row], axis=row, dtype=x.dtype).reshape(x.shape)
-    return _peak(x, board), jnp.sum(dx * is_peak, board, keepdims=True)
+    return _peak(x, layout), jnp.sum(dx * is_peak, layout.board, keepdims=True)

@@ -5,7 +5,7 @@ from flax import nnx
 
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.heads import Prediction, make_heads
-from tibgo_jax.networks.layers import Layers
+from tibgo_jax.networks.layers import Layers, shared
 from tibgo_jax.networks.pooling import mean_and_peak
 
 
@@ -39,5 +39,5 @@ class ResNet(nnx.Module):
     def __call__(self, planes: jax.Array) -> Prediction:
         x = self.stem(self.layout.arrange(planes).astype(self.dtype))
         for block in self.tower:
-            x = block(x)
+            x = shared(block, x)
         return self.heads(x)

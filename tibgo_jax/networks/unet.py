@@ -9,7 +9,7 @@ from tibgo_jax.networks import blocks, dense_blocks
 from tibgo_jax.networks.capsules import capsule_bridge
 from tibgo_jax.networks.config import NetworkConfig
 from tibgo_jax.networks.heads import Prediction, make_heads
-from tibgo_jax.networks.layers import Layers
+from tibgo_jax.networks.layers import Layers, shared
 
 
 class UNet(nnx.Module):
@@ -35,10 +35,10 @@ class UNet(nnx.Module):
     def __call__(self, planes: jax.Array) -> Prediction:
         encoded = [self.stem(self.layout.arrange(planes).astype(self.dtype))]
         for block in self.encoder:
-            encoded.append(block(encoded[-1]))
-        x = self.capsules(self.bottom(encoded[-1]))
+            encoded.append(shared(block, encoded[-1]))
+        x = self.capsules(shared(self.bottom, encoded[-1]))
         for skip, block in zip(self.skips, self.decoder, strict=True):
-            x = block(self.layout.join(x, skip(encoded.pop(), x)))
+            x = shared(block, self.layout.join(x, skip(encoded.pop(), x)))
         return self.heads(x)
 
 

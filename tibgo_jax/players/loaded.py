@@ -6,10 +6,9 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tibgo_jax.base.hardware.config import HardwareConfig
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.state import State, check_is_batch
-from tibgo_jax.networks.loading import network_for
+from tibgo_jax.networks.loading import fastest_network
 from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.players.specs import SearchSpec
 from tibgo_jax.runs.weights import playing_weights
@@ -32,7 +31,7 @@ class LoadedModel:
     @classmethod
     def of(cls, spec: SearchSpec) -> "LoadedModel":
         assert spec.model and spec.rules
-        network = network_for(spec.model.network, spec.rules, HardwareConfig(), jax.default_backend())
+        network = fastest_network(spec.model.network, spec.rules)
         weights = jax.device_put(playing_weights(network, spec.model))
         return cls(Game(spec.rules, network.config.planes), spec, network, weights)
 

@@ -71,7 +71,7 @@ class DevicePlayer:
     def load(cls, spec: RandomSpec | SearchSpec | FunctionSpec, rules: Rules, mesh: Mesh) -> "DevicePlayer":
         if isinstance(spec, FunctionSpec):
             return cls(spec.name, searchers.FunctionSearcher(spec), None, rules.komi, mesh)
-        searcher, weights = searchers.load(spec, rules, mesh) if isinstance(spec, SearchSpec) else (None, None)
+        searcher, weights = searchers.load(spec, rules) if isinstance(spec, SearchSpec) else (None, None)
         return cls(spec.name, searcher, weights, rules.komi, mesh)
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int]:
@@ -90,7 +90,7 @@ class DevicePlayer:
     ) -> SearchResult:
         """The whole result of a search cut short at `simulations`, on the host. `closed` is as for `_open_moves`."""
         analyze = _analyzer(self.searcher, self._mesh)
-        return jax.device_get(analyze(self.weights, key, self.with_komi(states), simulations, kept, closed))
+        return jax.device_get(analyze(self.weights, key, self.with_komi(states), np.int32(simulations), kept, closed))
 
     def tree_shapes(self, states: State) -> mctx.Tree | None:
         """None if its search leaves no tree of mctx's."""
@@ -114,7 +114,7 @@ def _chooser(searcher: Searcher | None, mesh: Mesh) -> Any:
     def choose(weights: Any, key: jax.Array, states: State) -> jax.Array:
         return act(searcher, weights, jax.random.fold_in(key, lax.axis_index(AXIS)), states)
 
-    return compiler.sharded(choose, mesh, platform_of(mesh), (EVERYWHERE, EVERYWHERE, BY_BOARD), BY_BOARD)
+    return compiler.sharded(choose, mesh, platform_of(mesh), (EVERYWHERE, EVERYWHERE, BY_BOARD), BY_BOARD, searcher)
 
 
 @functools.lru_cache(maxsize=4)
@@ -125,7 +125,7 @@ def _analyzer(searcher: Searcher, mesh: Mesh) -> Any:
         allowed = None if closed is None else functools.partial(_open_moves, closed)
         return searcher(weights, key, states, budget=budget, kept=kept, allowed=allowed)
 
-    return compiler.jit(analyze, platform_of(mesh))
+    return compiler.jit(analyze, platform_of(mesh), identity=searcher)
 
 
 def _open_moves(closed: jax.Array, state: State) -> jax.Array:

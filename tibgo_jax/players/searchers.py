@@ -7,14 +7,11 @@ from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import Mesh
 
-from tibgo_jax.base.hardware.config import HardwareConfig
-from tibgo_jax.base.hardware.devices import platform_of
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules, without_komi
 from tibgo_jax.game.state import State
-from tibgo_jax.networks.loading import check_arrays, network_for
+from tibgo_jax.networks.loading import check_arrays, fastest_network
 from tibgo_jax.networks.network import Arrays, Network, Weights
 from tibgo_jax.players.options import Knowledge
 from tibgo_jax.players.specs import FunctionSpec, SearchSpec
@@ -56,8 +53,8 @@ class NetworkSearcher:
         return cls(Game(without_komi(rules), network.config.planes), network, config)
 
     @classmethod
-    def load(cls, model: Model, rules: Rules, config: SearchConfig, mesh: Mesh) -> tuple["NetworkSearcher", Weights]:
-        network = network_for(model.network, rules, HardwareConfig(), platform_of(mesh))
+    def load(cls, model: Model, rules: Rules, config: SearchConfig) -> tuple["NetworkSearcher", Weights]:
+        network = fastest_network(model.network, rules)
         return cls.of(rules, network, config), playing_weights(network, model)
 
     def evaluator(self, weights: Weights) -> evaluators.Evaluator:
@@ -68,12 +65,12 @@ class NetworkSearcher:
         return found.replace(action=play_on_over_dead_stones(states, found))
 
 
-def load(spec: SearchSpec, rules: Rules, mesh: Mesh) -> tuple[Searcher, Any]:
+def load(spec: SearchSpec, rules: Rules) -> tuple[Searcher, Any]:
     """The searcher, and the weights to call it with."""
     game = Game(without_komi(rules))
     params = checked_classic(spec.classic) if spec.classic else None
     model = (spec.guide or spec).model_for(game.rules.size)
-    network, weights = NetworkSearcher.load(model, game.rules, spec.search, mesh) if model else (None, None)
+    network, weights = NetworkSearcher.load(model, game.rules, spec.search) if model else (None, None)
     if spec.knowledge is None:
         assert network
         return network, weights

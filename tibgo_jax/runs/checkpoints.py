@@ -1,5 +1,6 @@
 """Whole training states, through Orbax. No other module knows Orbax's API."""
 
+import concurrent.futures
 import contextlib
 import os
 import re
@@ -15,11 +16,14 @@ import orbax.checkpoint as ocp
 
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.files import check_format, writing
-from tibgo_jax.base.hardware import cluster
+from tibgo_jax.base.hardware import cluster, devices
 from tibgo_jax.base.settings import AUTO
+from tibgo_jax.runs import migrations
 from tibgo_jax.runs.folder import SAVING, RunFolder, is_whole, whole_checkpoints
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_PART_BYTES = 32 << 20  # of an array, that a thread checks at a time
+_THREADS = 16  # at most
 _BYTES_A_SECOND = 0.5e6  # written, on average
 _LEAST_SECONDS, _MOST_SECONDS = 60, 1800
 
@@ -111,12 +115,15 @@ class Checkpoints:
 
     def _read(self, path: Path) -> Any:
         metadata = self._reader.metadata(path).custom_metadata or {}
-        check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
-        wanted = _by_name(self._blank)
+        version = int(metadata["format_version"])
+        check_format(path, version, FORMAT_VERSION)
+        blank = migrations.blank_of_version(version, self._blank)
+        wanted = _by_name(blank)
         arrays = self._reader.restore(path, wanted)
-        if _checksum(arrays, self._blank) != metadata["checksum"]:
+        if _checksum(arrays, blank) != metadata["checksum"]:
             raise OSError("wrong checksum")
-        return jax.tree.unflatten(jax.tree.structure(self._blank), [arrays[name] for name in wanted])
+        stored = jax.tree.unflatten(jax.tree.structure(blank), [arrays[name] for name in wanted])
+        return migrations.upgraded(version, stored, self._blank)
 
     def _tidy(self, damaged: list[Path]) -> None:
         """Sets damaged checkpoints aside, and removes what killed saves left behind."""
@@ -164,11 +171,25 @@ def _by_name(state: Any) -> dict[str, Any]:
 
 def _checksum(arrays: dict[str, jax.Array], blank: Any) -> int:
     """Orbax does not notice a changed byte. Summed by board, this is the same under any sharding."""
-    total = 0
+    parts = []
     for name, slot in _by_name(blank).items():
         is_by_board = any(getattr(slot.sharding, "spec", ()))
-        for shard in arrays[name].addressable_shards:
-            if shard.replica_id == 0:
-                data = np.ascontiguousarray(shard.data)
-                total += sum(zlib.crc32(part.tobytes()) for part in (data if is_by_board else [data]))
+        for data in (shard.data for shard in arrays[name].addressable_shards if shard.replica_id == 0):
+            parts += [(data, boards) for boards in _parts_of(data)] if is_by_board else [(data, None)]
+    with concurrent.futures.ThreadPoolExecutor(min(devices.cores(), _THREADS)) as threads:
+        total = sum(threads.map(lambda part: _crc(*part), parts))
     return int(cluster.gather([total % 2**32]).sum(dtype=np.uint64)) % 2**32
+
+
+def _parts_of(rings: jax.Array) -> list[slice]:
+    step = max(1, len(rings) * _PART_BYTES // rings.nbytes)
+    return [slice(first, first + step) for first in range(0, len(rings), step)]
+
+
+def _crc(data: jax.Array, boards: slice | None) -> int:
+    """Of the whole, or summed over some boards. JAX keeps the host's copy of an array, so it is asked for a part."""
+    if boards is None:
+        return zlib.crc32(np.asarray(data).tobytes())
+    return sum(
+        zlib.crc32(board.tobytes()) for board in np.asarray(data if data.nbytes <= _PART_BYTES else data[boards])
+    )

@@ -59,11 +59,14 @@ class MetricsLog:
     def append(self, row: Metrics) -> None:
         with writing(self._path), self._path.open("ab") as file:
             file.write(_line(row))
-            file.flush()
-            os.fsync(file.fileno())  # on disk before the checkpoint that vouches for it
         self.last = row
         scalars = [{"tag": k, "simple_value": v} for k, v in row.items() if isinstance(v, int | float)]
         self._add_event(step=row["iteration"], summary={"value": scalars})
+
+    def sync(self) -> None:
+        """Has the lines on disk, before a checkpoint vouches for them. The device would idle if each were."""
+        with writing(self._path), self._path.open("ab") as file:
+            os.fsync(file.fileno())
 
     def _add_event(self, **fields: Any) -> None:
         # Not SummaryWriter: its background thread dies on a full disk, and the run then hangs on close.

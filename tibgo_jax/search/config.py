@@ -5,28 +5,28 @@ from typing import Literal, Self
 import pydantic
 from pydantic import Field
 
-from tibgo_jax.base.settings import Auto, Settings
+from tibgo_jax.base.settings import Auto, Data, Settings
 
 
 class SearchConfig(Settings):
     algorithm: Literal["gumbel", "puct"] = "gumbel"
     simulations: Auto[int] = Field(default=32, ge=0, le=100_000)  # 0: the policy alone
     moves_per_node: int | None = Field(default=8, ge=1)  # a node's best points, besides the pass; None: all
-    score_share: float = Field(default=0, ge=0, le=1)  # of a position's utility; the rest is the result
+    score_share: Data[float] = Field(default=0, ge=0, le=1)  # of a position's utility; the rest is the result
     leaves: int | None = Field(default=None, ge=1, le=256)  # of a board at once; None: 1, or more for a lone board
 
     # Gumbel
     candidates: Auto[int | None] = Field(default=None, ge=1, le=362)  # None: see `root_candidates`
-    value_scale: float = Field(default=0.1, gt=0)
+    value_scale: Data[float] = Field(default=0.1, gt=0)
     rescale_values: bool = True
 
     # PUCT
-    exploration: float = Field(default=1.25, gt=0)
-    untried_penalty: float | None = Field(default=None, ge=0, le=2)  # None: mctx's rule, on stretched values
-    temperature: float = Field(default=1, ge=0.1, le=10)  # divides the logits; only with `untried_penalty`
-    noise_fraction: float = Field(default=0.25, ge=0, le=1)
-    noise_alpha: float = Field(default=0.15, gt=0)
-    sampled_moves: int = Field(default=30, ge=0, le=30_000)
+    exploration: Data[float] = Field(default=1.25, gt=0)
+    untried_penalty: Data[float | None] = Field(default=None, ge=0, le=2)  # None: mctx's rule, on stretched values
+    temperature: Data[float] = Field(default=1, ge=0.1, le=10)  # divides the logits; only with `untried_penalty`
+    noise_fraction: Data[float] = Field(default=0.25, ge=0, le=1)
+    noise_alpha: Data[float] = Field(default=0.15, gt=0)
+    sampled_moves: Data[int] = Field(default=30, ge=0, le=30_000)
 
     @pydantic.model_validator(mode="after")
     def _check_temperature_is_used(self) -> Self:

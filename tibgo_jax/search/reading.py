@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import mctx
 import numpy as np
 
+from tibgo_jax.search import tables
+
 
 def best_line(tree: mctx.Tree, action: int) -> list[int]:
     """`action`, then the most visited moves below it."""
@@ -53,5 +55,6 @@ def _first_moves(tree: mctx.Tree) -> jax.Array:
     xp = parents.__array_namespace__()  # NumPy on the host, where JAX would compile
     top = xp.where(parents > 0, parents, xp.arange(len(parents)))
     for _ in range(len(parents).bit_length()):
-        top = top[top]  # twice as far up each time, and no further than the root's child
-    return xp.where(parents >= 0, tree.embeddings.moves[mctx.Tree.ROOT_INDEX, tree.action_from_parent[top]], -1)
+        top = tables.read(top, top)  # twice as far up each time, and no further than the root's child
+    moves = tables.read(tree.embeddings.moves[mctx.Tree.ROOT_INDEX], tables.read(tree.action_from_parent, top))
+    return xp.where(parents >= 0, moves, -1)

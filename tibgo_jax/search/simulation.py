@@ -13,15 +13,22 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import mctx
+import numpy as np
 from flax import struct
 from jax import lax
+
+from tibgo_jax.search import tables
 
 MAX_DEPTH = 48  # a node this deep is evaluated again, not expanded
 _ROOT = mctx.Tree.ROOT_INDEX
 _UNVISITED = mctx.Tree.UNVISITED
-_NOWHERE = 2**30  # past the end of a path: reads there are clipped, and writes dropped
+_NOWHERE = 2**30  # past the end of a path: reads there mean nothing, and writes are dropped
+_SEEN_BY_RULES = (
+    *("node_visits", "node_values", "raw_values"),
+    *("children_prior_logits", "children_visits", "children_rewards", "children_discounts", "children_values"),
+)
 
-Select = Callable[[jax.Array, mctx.Tree, jax.Array, jax.Array], jax.Array]  # (key, tree, node, depth) -> its choice
+Select = Callable[[jax.Array, mctx.Tree, Any, jax.Array], jax.Array]  # (key, tree, node, depth) -> its choice
 
 
 class Routes(struct.PyTreeNode):
@@ -67,8 +74,9 @@ class Simulator:
         boards = len(tree.parents)
         keys = jax.random.split(select_key, boards)
         parents, moves = jax.vmap(self._next_edges)(keys, tree, routes)
-        rows = jnp.repeat(jnp.arange(boards), self.leaves)
-        embedding = jax.tree.map(lambda field: field[rows, parents.ravel()], tree.embeddings)
+        embedding = jax.tree.map(
+            lambda field: lax.collapse(jax.vmap(tables.read)(field, parents), 0, 2), tree.embeddings
+        )
         found = self.expand(None, expand_key, moves.ravel(), embedding)
         steps, embedding = jax.tree.map(lambda field: field.reshape(*parents.shape, *field.shape[1:]), found)
 
@@ -89,18 +97,19 @@ class Simulator:
         """
 
         def next_edge(routes: Routes) -> tuple[jax.Array, jax.Array]:
-            return routes.end[_ROOT], routes.choice[routes.end[_ROOT]]
+            return routes.end[_ROOT], tables.read(routes.choice, routes.end[_ROOT])
 
         def pretend(now: tuple[mctx.Tree, Routes], key: jax.Array) -> Any:
             tree, routes = now
             edge = next_edge(routes)
-            path = routes.path[edge[0]]
-            reward = jnp.where(tree.children_index[edge] == _UNVISITED, -1, tree.children_rewards[edge])
+            path = tables.read(routes.path, edge[0])
+            is_new = tables.read(tree.children_index, edge) == _UNVISITED
+            reward = jnp.where(is_new, -1, tables.read(tree.children_rewards, edge))
             tree = dataclasses.replace(
                 tree,
-                node_visits=_count(tree.node_visits, path),
-                children_visits=_count(tree.children_visits, (path, _read(routes.choice, path))),
-                children_rewards=_write(tree.children_rewards, edge, reward),
+                node_visits=tables.count(tree.node_visits, path),
+                children_visits=tables.count(tree.children_visits, (path, tables.read(routes.choice, path))),
+                children_rewards=tables.write(tree.children_rewards, edge, reward),
             )
             return (tree, self._reroute(key, tree, routes, path)), edge
 
@@ -109,11 +118,11 @@ class Simulator:
         return lax.scan(pretend, (tree, routes), jax.random.split(key, self.leaves))[1]
 
     def _first_routes(self, key: jax.Array, tree: mctx.Tree) -> Routes:
-        nodes = len(tree.parents)
+        is_root = np.arange(len(tree.parents)) == _ROOT
         return Routes(
-            path=jnp.full((nodes, self.depth + 1), _NOWHERE).at[_ROOT, 0].set(_ROOT),
-            choice=jnp.zeros(nodes, jnp.int32).at[_ROOT].set(self.at_root(key, tree, jnp.int32(_ROOT), jnp.int32(0))),
-            end=jnp.zeros(nodes, jnp.int32),
+            path=jnp.where(is_root[:, None] & (np.arange(self.depth + 1) == 0), _ROOT, jnp.int32(_NOWHERE)),
+            choice=is_root * self.at_root(key, tree, _ROOT, jnp.int32(0)),
+            end=jnp.zeros(len(is_root), jnp.int32),
         )
 
     def _all_routes(self, key: jax.Array, tree: mctx.Tree) -> Routes:
@@ -140,33 +149,33 @@ class Simulator:
     ) -> tuple[mctx.Tree, Routes]:
         """For one board: links the node that `step` describes, and adds its value to every node above it."""
         levels = jnp.arange(self.depth + 1)
-        known = tree.children_index[parent, move]
+        known = tables.read(tree.children_index, (parent, move))
         leaf = jnp.where(known == _UNVISITED, slot, known)
-        above = routes.path[parent]
+        above = tables.read(routes.path, parent)
         depth = jnp.sum(above != _NOWHERE)
         path = jnp.where(levels == depth, leaf, above)
 
         returns = (step.reward + step.discount * step.value) * (1 - 2 * ((depth - 1 - levels) % 2))
-        visits = _read(tree.node_visits, path)
-        means = (_read(tree.node_values, path) * visits + returns) / (visits + 1.0)
+        visits = tables.read(tree.node_visits, path)
+        means = (tables.read(tree.node_values, path) * visits + returns) / (visits + 1.0)
         values = jnp.where(levels == depth, step.value, means)
-        moves_to = _write(tree.action_from_parent, leaf, move)
-        edges = above, _read(moves_to, jnp.roll(path, -1))
+        moves_to = tables.write(tree.action_from_parent, leaf, move)
+        edges = above, tables.read(moves_to, jnp.roll(path, -1))
         tree = dataclasses.replace(
             tree,
-            parents=_write(tree.parents, leaf, parent),
+            parents=tables.write(tree.parents, leaf, parent),
             action_from_parent=moves_to,
-            raw_values=_write(tree.raw_values, leaf, step.value),
-            children_prior_logits=_write(tree.children_prior_logits, leaf, step.prior_logits),
-            children_index=_write(tree.children_index, (parent, move), leaf),
-            children_rewards=_write(tree.children_rewards, (parent, move), step.reward),
-            children_discounts=_write(tree.children_discounts, (parent, move), step.discount),
-            node_visits=_write(tree.node_visits, path, visits + 1),
-            node_values=_write(tree.node_values, path, values),
-            children_visits=_count(tree.children_visits, edges),
-            children_values=_write(tree.children_values, edges, jnp.roll(values, -1)),
+            raw_values=tables.write(tree.raw_values, leaf, step.value),
+            children_prior_logits=tables.write(tree.children_prior_logits, leaf, step.prior_logits),
+            children_index=tables.write(tree.children_index, (parent, move), leaf),
+            children_rewards=tables.write(tree.children_rewards, (parent, move), step.reward),
+            children_discounts=tables.write(tree.children_discounts, (parent, move), step.discount),
+            node_visits=tables.write(tree.node_visits, path, visits + 1),
+            node_values=tables.write(tree.node_values, path, values),
+            children_visits=tables.count(tree.children_visits, edges),
+            children_values=tables.write(tree.children_values, edges, jnp.roll(values, -1)),
         )
-        return tree, self._reroute(key, tree, routes.replace(path=_write(routes.path, leaf, path)), path)
+        return tree, self._reroute(key, tree, routes.replace(path=tables.write(routes.path, leaf, path)), path)
 
     def _reroute(self, key: jax.Array, tree: mctx.Tree, routes: Routes, path: jax.Array) -> Routes:
         """The nodes of `path` choose anew. Each leads where the first choice below it that leaves the path does."""
@@ -175,27 +184,21 @@ class Simulator:
         choices, chosen, stops = self._choose(key, tree, nodes, levels)
         leaves_path = stops | (chosen != jnp.roll(path, -1))
         turn = lax.cummin(jnp.where(leaves_path, levels, self.depth), reverse=True)
-        ends = jnp.where(stops, nodes, _read(routes.end, chosen))[turn]
-        return routes.replace(choice=_write(routes.choice, path, choices), end=_write(routes.end, path, ends))
+        ends = tables.read(jnp.where(stops, nodes, tables.read(routes.end, chosen)), turn)
+        return routes.replace(
+            choice=tables.write(routes.choice, path, choices), end=tables.write(routes.end, path, ends)
+        )
 
     def _choose(self, key: jax.Array, tree: mctx.Tree, nodes: jax.Array, depths: jax.Array) -> tuple[jax.Array, ...]:
         """For nodes that begin with the root: each one's move, its child, and whether a simulation stops there."""
         keys = jax.random.split(key, len(nodes))
-        choices = jnp.append(
-            self.at_root(keys[0], tree, jnp.int32(_ROOT), jnp.int32(0)),
-            jax.vmap(self.below_root, (0, None, 0, 0))(keys[1:], tree, nodes[1:], depths[1:]),
-        )
-        stops = (tree.children_discounts[nodes, choices] == 0) | (depths + 1 >= self.depth)  # 0 if unvisited, too
-        return choices, tree.children_index[nodes, choices], stops
 
+        def below_root(key: jax.Array, node: jax.Array, depth: jax.Array) -> jax.Array:
+            """The rule is shown a tree of that node alone, so it has nothing to look up."""
+            rows = {name: tables.read(getattr(tree, name), node)[None] for name in _SEEN_BY_RULES}
+            return self.below_root(key, dataclasses.replace(tree, **rows), 0, depth)
 
-def _count(array: jax.Array, where: Any) -> jax.Array:
-    return array.at[where].add(1, mode="drop", wrap_negative_indices=False)
-
-
-def _read(array: jax.Array, nodes: jax.Array) -> jax.Array:
-    return array.at[nodes].get(mode="clip")
-
-
-def _write(array: jax.Array, where: Any, values: jax.Array) -> jax.Array:
-    return array.at[where].set(values, mode="drop", wrap_negative_indices=False)
+        at_root = self.at_root(keys[0], tree, _ROOT, jnp.int32(0))
+        choices = jnp.append(at_root, jax.vmap(below_root)(keys[1:], nodes[1:], depths[1:]))
+        is_end = tables.read(tree.children_discounts, (nodes, choices)) == 0  # as is a move that is unvisited
+        return choices, tables.read(tree.children_index, (nodes, choices)), is_end | (depths + 1 >= self.depth)

@@ -18,6 +18,7 @@ from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.scoring import final_score
 from tibgo_jax.game.state import State
+from tibgo_jax.search import tables
 from tibgo_jax.search.evaluators import MASKED, Evaluation, Evaluator
 
 MoveFilter = Callable[[State], jax.Array]  # bool[P + 1] for one board: legal moves only, and at least one
@@ -82,14 +83,14 @@ class Expander:
 
 def utility(rules: Rules, score_share: float, result: jax.Array, lead: jax.Array | None) -> jax.Array:
     """What a search maximizes, in [-1, 1]. The lead's part keeps a decided game worth playing well."""
-    if lead is None or not score_share:
+    if lead is None:
         return result
     return (1 - score_share) * result + score_share * lead / (jnp.abs(lead) + 2 * rules.size)
 
 
 def listed(moves: jax.Array, index: jax.Array) -> jax.Array:
     """int32[B]: the action at each board's `index`."""
-    return jnp.take_along_axis(moves, index[:, None], -1)[:, 0].astype(jnp.int32)
+    return jax.vmap(tables.read)(moves, index).astype(jnp.int32)
 
 
 def root_over_all_moves(tree: mctx.Tree, logits: jax.Array) -> mctx.Tree:
@@ -98,7 +99,7 @@ def root_over_all_moves(tree: mctx.Tree, logits: jax.Array) -> mctx.Tree:
 
     def widen(children: jax.Array) -> jax.Array:
         blank = jnp.zeros(logits.shape, children.dtype)
-        return jnp.put_along_axis(blank, moves, children[:, 0], -1, inplace=False)[:, None]
+        return jax.vmap(tables.write)(blank, moves, children[:, 0])[:, None]
 
     fields = (
         "children_index",

@@ -35,12 +35,7 @@ class Runner:
         self, name: str, config: Config, init_from: str | None = None, callback: Callback | None = None
     ) -> StopReason:
         """Starts or resumes the run of that name, until its config's limits or `callback` returns True."""
-        import jax
-
-        try:
-            return run_launch(plan(config, self.folder(name).path, init_from), advises=False, callback=callback)
-        finally:
-            jax.clear_caches()  # or every run's program would stay in memory
+        return run_launch(plan(config, self.folder(name).path, init_from), advises=False, callback=callback)
 
     def match(self, first: str, second: str, options: MatchOptions) -> Outcome:
         """`scores`, kept under the players' names."""

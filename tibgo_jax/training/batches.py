@@ -1,6 +1,7 @@
 """What a network learns from, whatever the method."""
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 
 from tibgo_jax.game import symmetries
@@ -20,11 +21,15 @@ class Batch(struct.PyTreeNode):
 
 def augmented(example: Batch, symmetry: jax.Array) -> Batch:
     """One example, without the batch axis, under one of the board's symmetries."""
-    planes = example.planes
-    actions = symmetries.permutations(len(planes))[symmetry]
+    size = len(example.planes)
+
+    def of_points(values: jax.Array) -> jax.Array:
+        """The pass, if there is one, stays last."""
+        return jnp.append(symmetries.turned(values[: size**2].reshape(size, size), symmetry), values[size**2 :])
+
     return example.replace(
-        planes=planes.reshape(-1, planes.shape[-1])[actions[:-1]].reshape(planes.shape),
-        legal=example.legal[actions],
-        policy=example.policy[actions],
-        ownership=example.ownership[actions[:-1]],
+        planes=symmetries.turned(example.planes, symmetry),
+        legal=of_points(example.legal),
+        policy=of_points(example.policy),
+        ownership=of_points(example.ownership),
     )

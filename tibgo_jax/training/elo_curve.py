@@ -5,19 +5,22 @@ import contextlib
 import dataclasses
 import math
 from collections.abc import Sequence
+from concurrent.futures import Executor, Future
 
+import jax
+import numpy as np
 from jax.sharding import Mesh
 
 from tibgo_jax.arena import ratings, results
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.results import Match
-from tibgo_jax.arena.tournament import load_player, run_match
+from tibgo_jax.arena.tournament import compile_match, load_player, run_match
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.settings import AUTO
 from tibgo_jax.config import Config
 from tibgo_jax.game.core import Game
 from tibgo_jax.networks.loading import checked_weights
-from tibgo_jax.networks.network import Network
+from tibgo_jax.networks.network import Network, Weights
 from tibgo_jax.players.player import DevicePlayer, Player
 from tibgo_jax.players.searchers import NetworkSearcher
 from tibgo_jax.players.specs import PlayerSpec
@@ -29,43 +32,35 @@ from tibgo_jax.search.config import SearchConfig
 
 _ROUNDS_BACK = (1, 4)  # the selves that a round plays. The second keeps errors from adding up link by link.
 _FITTED_ROUNDS = 32  # the newest; they hang from the rating that the first of them was given
-_TIME_SHARE, _MOST_TIME_SHARE = 0.04, 0.05  # only the round that closes a start may go past the first
+_SHORTEST_START = 270  # seconds: a shorter one has no round, as compiling the matches would cost too much of it
+_POINTS = 6  # at least, in a start, if they fit the larger of these shares of its time
+_TIME_SHARE, _MOST_TIME_SHARE = 0.04, 0.1
 _LEAST_GAP = 1 / 20  # between rounds, as a share of the run's time so far
-_MATCH_COMPILING = 0.25  # of the time that the iteration took to compile
-_ROUND_SHARE = 0.3  # of the first round's time, until a later one is timed
+_LEAST_GAP_SECONDS = 100
 
 
 @dataclasses.dataclass
 class Pace:
-    """When the next round is due, so that all the rounds of one start take their share of its time."""
+    """When the next round is due, so that the rounds of one start are evenly spread and the last one closes it."""
 
-    setup: float  # seconds that the first round takes, mostly to compile: a guess until it is played
-    round: float = 0  # that the next should take, once the first is played
-    spent: float = 0  # on those after the first
-    played_at: float | None = None
+    since: float  # seconds into this start at which the last round ended, or else training began
+    round: float = 0  # seconds that it took
+    played: int = 0
 
     def is_due(self, now: float, left: float, trained: float) -> bool:
         """Seconds into this start, left of it (0 after its last iteration), and of training in all starts."""
-        allowed = _TIME_SHARE * (now + left) - self.setup
-        if self.played_at is None:
-            # Where few rounds can be afforded, the first waits, so that they spread over the run.
-            wait = 0 if math.isinf(left) else (trained + left) / (2 + max(allowed, 0) / (_ROUND_SHARE * self.setup))
-            return allowed > 0 and trained >= max(self.setup, wait)
-        if not left:
-            return self.setup + self.spent + self.round < _MOST_TIME_SHARE * now
-        for_the_end = max(0, self.round - (_MOST_TIME_SHARE - _TIME_SHARE) * (now + left))
-        share = _TIME_SHARE if math.isinf(left) else (allowed - for_the_end) / (now + left)
-        has_time = self.spent + self.round <= share * now
-        return has_time and now - self.played_at >= max(_LEAST_GAP * trained, self.setup)
+        gap = max(_LEAST_GAP_SECONDS, _LEAST_GAP * trained, self.round / _TIME_SHARE)
+        if math.isinf(left):
+            return now - self.since >= gap
+        span = now + left - self.since
+        wanted = min(_POINTS - self.played, _MOST_TIME_SHARE * span / self.round if self.round else math.inf)
+        rounds = max(1, math.floor(max(span / gap, wanted)))
+        return not left or (rounds > 1 and now - self.since >= span / rounds - self.round)
 
     def note(self, began: float, ended: float) -> None:
-        if self.played_at is None:
-            self.setup = ended - began
-            self.round = _ROUND_SHARE * self.setup
-        else:
-            self.round = ended - began
-            self.spent += self.round
-        self.played_at = ended
+        self.since = ended
+        self.round = ended - began
+        self.played += 1
 
 
 class EloCurve:
@@ -79,7 +74,7 @@ class EloCurve:
         mesh: Mesh,
         folder: RunFolder,
         rows: Sequence[Metrics],
-        compile_seconds: float,
+        background: Executor,
     ) -> None:
         self._config = config
         self._game = Game(config.rules)
@@ -88,29 +83,49 @@ class EloCurve:
         self._mesh = mesh
         self._folder = folder
         self._rounds = [row for row in rows if "match_pairs" in row]
-        self._pace = Pace(setup=_MATCH_COMPILING * compile_seconds)
+        self._background = background
+        self._compiling: Future[None] | None = None
+        self._pace: Pace | None = None  # once the rounds are known to follow the clock
 
     @property
     def round_seconds(self) -> float:
-        return self._pace.round
+        return self._pace.round if self._pace else 0
 
     def is_due(self, metrics: Metrics, clock: Clock, left: float | None) -> bool:
         every = self._config.match.every
-        if every == AUTO:
-            return left is not None and self._pace.is_due(clock.seconds(), left, metrics["seconds"])
-        return bool(every) and metrics["iteration"] % every == 0
+        if every != AUTO:
+            return bool(every) and metrics["iteration"] % every == 0
+        now = clock.seconds()
+        if left is None or (self._pace is None and (not left or now + left < _SHORTEST_START)):
+            return False
+        if self._compiling is None or self._pace is None:
+            self._compiling = self._background.submit(self._compile)
+            self._pace = Pace(now)
+        return (self._compiling.done() or not left) and self._pace.is_due(now, left, metrics["seconds"])
 
     def with_round(self, metrics: Metrics, model: Model, clock: Clock) -> Metrics:
         """The iteration's line, with the results of a round that `model` plays, and its rating."""
+        if self._compiling:
+            self._compiling.result()
         began = clock.seconds()
         self._rounds.append(metrics | self._play(model))
         self._rounds[-1] |= rate(self._rounds)
         self._folder.add_rated(metrics["iteration"], model)
-        self._pace.note(began, clock.seconds())
+        if self._pace:
+            self._pace.note(began, clock.seconds())
         return self._rounds[-1] | {"match_seconds": round(clock.seconds() - began, 3)}
 
     def thin(self) -> None:
         self._folder.thin_rated(max(_ROUNDS_BACK))
+
+    @property
+    def _options(self) -> MatchOptions:
+        return MatchOptions(games=self._config.match.games, seed=self._config.seed)
+
+    def _compile(self) -> None:
+        zeros = jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), self._searcher.network.shapes())
+        players = self._player("", zeros), load_player(self._opponent, self._game, self._mesh)
+        compile_match(self._game, players, self._options, self._mesh)
 
     def _play(self, model: Model) -> Metrics:
         """The openings are always the same, so that scores compare across a run."""
@@ -118,11 +133,10 @@ class EloCurve:
         rivals: dict[int | str, Player] = {name: load_player(self._opponent, self._game, self._mesh)}
         for row in (self._rounds[-back] for back in _ROUNDS_BACK if back <= len(self._rounds)):
             with contextlib.suppress(UserError):  # a file that was deleted costs a match, and should not cost the run
-                rivals[row["iteration"]] = self._player(read_model(self._folder.model_path(row["iteration"], RATED)))
-        options = MatchOptions(games=self._config.match.games, seed=self._config.seed)
-        own = self._player(model)
+                rivals[row["iteration"]] = self._self_of(read_model(self._folder.model_path(row["iteration"], RATED)))
+        own = self._self_of(model)
         matches = {
-            key: run_match(self._game, (own, rival), options, self._mesh, number, others=[own, rivals[name]])
+            key: run_match(self._game, (own, rival), self._options, self._mesh, number, others=[own, rivals[name]])
             for number, (key, rival) in enumerate(rivals.items())
         }
         return {
@@ -132,9 +146,11 @@ class EloCurve:
             "match_pairs": [{"against": key, "pairs": _counted(match, self._game)} for key, match in matches.items()],
         }
 
-    def _player(self, model: Model) -> DevicePlayer:
+    def _self_of(self, model: Model) -> DevicePlayer:
         weights = checked_weights(self._searcher.network, model.params, model.batch_stats)
-        name = f"@{model.provenance.get('iteration')}"
+        return self._player(f"@{model.provenance.get('iteration')}", weights)
+
+    def _player(self, name: str, weights: Weights) -> DevicePlayer:
         return DevicePlayer(name, self._searcher, weights, self._game.rules.komi, self._mesh)
 
 

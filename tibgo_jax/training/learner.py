@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from flax import struct
 from jax import lax
@@ -12,9 +13,10 @@ from jax.flatten_util import ravel_pytree
 
 from tibgo_jax.config import LearnerConfig
 from tibgo_jax.networks.network import Arrays, Network, Weights
+from tibgo_jax.networks.packing import Packed, Packing
 from tibgo_jax.training.batches import Batch
 from tibgo_jax.training.losses import losses
-from tibgo_jax.training.optimizers import optimizer, pack
+from tibgo_jax.training.optimizers import form_for, optimizer
 
 Loss = Callable[[Weights], tuple[Arrays, Arrays]]  # gives figures with "loss" among them, and new batch statistics
 _LOSS_SCALE = 2.0**12
@@ -22,19 +24,25 @@ _SCALE_STEP = 2.0**4
 
 
 class Learner(struct.PyTreeNode):
-    weights: Weights
+    weights: Packed
     optimizer: optax.OptState
-    average: Weights | None  # of the recent weights, where `averaged_updates` asks for one
+    average: Packed | None  # of the recent weights, where `averaged_updates` asks for one
 
     @property
-    def playing(self) -> Weights:
+    def playing(self) -> Packed:
         """The weights for self-play, matches and model files."""
         return self.average or self.weights
 
 
 def start(weights: Weights, config: LearnerConfig) -> Learner:
-    optimizer_state = optimizer(config).init(pack(weights.params, config)[0])
-    return Learner(weights, optimizer_state, weights if config.averaged_updates > 1 else None)
+    packed = Packing.of(weights, form_for(config)).pack(weights)
+    optimizer_state = jax.jit(optimizer(config).init)(packed.params)
+    return Learner(packed, optimizer_state, packed if config.averaged_updates > 1 else None)
+
+
+def blank(shapes: Weights, config: LearnerConfig) -> Learner:
+    """The shape and type of each array of a learner."""
+    return jax.eval_shape(lambda: start(jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), shapes), config))
 
 
 def is_finite(learner: Learner, figures: Arrays) -> jax.Array:
@@ -42,36 +50,45 @@ def is_finite(learner: Learner, figures: Arrays) -> jax.Array:
     return jnp.isfinite(ravel_pytree((learner, figures))[0]).all()
 
 
-def network_loss(
-    network: Network, batch: Batch, config: LearnerConfig, mesh_axis: str | None = None, key: jax.Array | None = None
-) -> Loss:
+def network_loss(network: Network, batch: Batch, config: LearnerConfig, key: jax.Array | None = None) -> Loss:
     def loss(weights: Weights) -> tuple[Arrays, Arrays]:
-        prediction, batch_stats = network.predict_training(weights, batch.planes, mesh_axis, key)
+        prediction, batch_stats = network.predict_training(weights, batch.planes, key)
         return losses(prediction, batch, config), batch_stats
 
     return loss
 
 
 def gradient(
-    loss: Loss, weights: Weights, config: LearnerConfig, mesh_axis: str | None = None, precision: str = "float32"
-) -> tuple[Any, Arrays, Arrays]:
-    """The packed gradient, the new batch statistics and the figures, for the batch of the whole mesh."""
+    loss: Loss, packed: Packed, mesh_axis: str | None = None, precision: str = "float32"
+) -> tuple[Any, jax.Array, Arrays]:
+    """The packed gradient, the new batch statistics and the figures, each the mean over the mesh's devices.
 
-    def at_scale(scale: jax.Array | float) -> tuple[Any, Arrays, Arrays]:
+    Each device normalizes by the statistics of its own examples, so they all meet only once.
+    """
+    weights = packed.unpack()
+
+    def at_scale(scale: jax.Array | float) -> tuple[Any, jax.Array, Arrays]:
         def total(params: Arrays) -> tuple[jax.Array, tuple[Arrays, Arrays]]:
             figures, batch_stats = loss(weights.replace(params=params))
             return scale * figures["loss"], (figures, batch_stats)
 
         grads, (figures, batch_stats) = jax.grad(total, has_aux=True)(weights.params)
-        packed = jax.tree.map(lambda part: part / scale, pack(grads, config)[0])
+        found = packed.packing.pack(Weights(grads, batch_stats))
         if mesh_axis:
-            packed, figures = lax.pmean((packed, figures), mesh_axis)
-        return packed, batch_stats, figures | {"gradient_norm": optax.tree.norm(packed)}
+            found, figures = _mean_over(mesh_axis, (found, figures))
+        grads = jax.tree.map(lambda part: part / scale, found.params)
+        return grads, found.batch_stats, figures | {"gradient_norm": optax.tree.norm(grads)}
 
     return _at_largest_scale(at_scale) if precision == "float16" else at_scale(1.0)
 
 
-def _at_largest_scale(at_scale: Callable[[jax.Array], tuple[Any, Arrays, Arrays]]) -> tuple[Any, Arrays, Arrays]:
+def _mean_over(mesh_axis: str, arrays: Any) -> Any:
+    """In one all-reduce."""
+    vector, unravel = ravel_pytree(arrays)
+    return unravel(lax.pmean(vector, mesh_axis))
+
+
+def _at_largest_scale(at_scale: Callable[[jax.Array], tuple[Any, jax.Array, Arrays]]) -> Any:
     """float16 flushes small gradients to zero unless the loss is scaled up, and overflows if that goes too far.
 
     An overflow is tried again at a smaller scale. So no update is skipped, and no scale needs saving.
@@ -108,16 +125,17 @@ def update(
     Returns:
         The learner after the step, and the losses with the gradient's norm, each float32[].
     """
-    loss = network_loss(network, batch, config, mesh_axis, key)
+    loss = network_loss(network, batch, config, key)
     return descend(loss, learner, config, mesh_axis, network.precision)
 
 
 def descend(
     loss: Loss, learner: Learner, config: LearnerConfig, mesh_axis: str | None = None, precision: str = "float32"
 ) -> tuple[Learner, Arrays]:
-    grads, batch_stats, figures = gradient(loss, learner.weights, config, mesh_axis, precision)
-    params, unpack = pack(learner.weights.params, config)
-    changes, optimizer_state = optimizer(config).update(grads, learner.optimizer, params)
-    weights = Weights(unpack(optax.apply_updates(params, changes)), batch_stats)
+    grads, batch_stats, figures = gradient(loss, learner.weights, mesh_axis, precision)
+    changes, optimizer_state = optimizer(config).update(grads, learner.optimizer, learner.weights.params)
+    weights = learner.weights.replace(
+        params=optax.apply_updates(learner.weights.params, changes), batch_stats=batch_stats
+    )
     average: Any = learner.average and optax.incremental_update(weights, learner.average, 1 / config.averaged_updates)
     return Learner(weights, optimizer_state, average), figures

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 
 from tibgo_jax.base.errors import DivergedError, UserError
-from tibgo_jax.base.hardware import cluster, devices, memory
+from tibgo_jax.base.hardware import cluster, compiler, devices, memory
 from tibgo_jax.base.stopping import ShouldStop, StopReason, stop_reason
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.clock import Clock
@@ -40,7 +40,8 @@ def run(
         What happens, for whoever is watching. The last event is `Finished`.
     """
     config = method.config
-    with memory.named_exhaustion(), folder.locked() if cluster.is_leader() else contextlib.nullcontext():
+    lock = folder.locked() if cluster.is_leader() else contextlib.nullcontext()
+    with memory.named_exhaustion(), lock, compiler.background() as background:
         folder.check_accepts(config, method.command, method.origins.get("checksum"))
         code = signatures.of_run(config)
         folder.check_code(code)
@@ -60,12 +61,11 @@ def run(
             return
 
         before = time.monotonic()
-        iterate, device_bytes = method.compile(iteration)
-        compile_seconds = time.monotonic() - before
-        yield Compiled(compile_seconds, device_bytes)
+        iterate, device_bytes = method.compile(iteration, background)
+        yield Compiled(time.monotonic() - before, device_bytes)
         if state is None:
             state = yield from method.first_state(should_stop)
-        writer = RunWriter(method, folder, rows, iteration, compile_seconds, code) if cluster.is_leader() else None
+        writer = RunWriter(method, folder, rows, iteration, background, code) if cluster.is_leader() else None
         try:
             yield from _Loop(method, folder, checkpoints, clock, writer, state, iteration, iteration).go(
                 iterate, should_stop, profile

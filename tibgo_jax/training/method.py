@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 from jax.sharding import Mesh
@@ -30,7 +31,7 @@ class Method(abc.ABC):
     blank_state: Any  # the shape, type and sharding of every array
 
     @abc.abstractmethod
-    def compile(self, done: int) -> tuple[Iterate, int]:
+    def compile(self, done: int, background: Executor) -> tuple[Iterate, int]:
         """What runs each iteration after the first `done`, and the bytes that it takes on a device."""
 
     @abc.abstractmethod
@@ -49,6 +50,6 @@ class Method(abc.ABC):
         """What the next iteration should take, after one that took `seconds`."""
         return seconds
 
-    def elo_curve(self, folder: RunFolder, rows: list[Metrics], compile_seconds: float) -> EloCurve | None:
+    def elo_curve(self, folder: RunFolder, rows: list[Metrics], background: Executor) -> EloCurve | None:
         """Where the method rates itself as it goes. `rows` are the run's metrics so far."""
         return None

@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Generator
+from concurrent.futures import Executor
 from typing import Any
 
 import jax
@@ -57,7 +58,7 @@ class OneDeviceMethod(Method):
     def step(self, state: State, key: jax.Array, data: Any) -> tuple[State, Arrays]:
         """One iteration, traced. Among its figures are "loss" and "games"."""
 
-    def compile(self, done: int) -> tuple[Iterate, int]:
+    def compile(self, done: int, background: Executor) -> tuple[Iterate, int]:
         def iterate(state: State, data: Any) -> tuple[State, Measures]:
             number = state.iteration + 1
             state, figures = self.step(state, jax.random.fold_in(jax.random.key(self.config.seed), number), data)

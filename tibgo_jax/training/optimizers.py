@@ -1,6 +1,5 @@
-"""The learning rate, and the optimizers with the form in which each sees the parameters."""
+"""The learning rate, and the optimizers, which see the parameters as `Packing` lays them out."""
 
-import collections
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,75 +7,93 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import optax
-from jax.flatten_util import ravel_pytree
+from jax import lax
 
 from tibgo_jax.base import plugins
 from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.config import OPTIMIZERS, LearnerConfig
-from tibgo_jax.networks.network import Arrays
+from tibgo_jax.networks.packing import Form
 
-_NARROWEST_MATRIX = 8  # depthwise kernels, and those that write a prediction, stay with AdamW
 _ADAM_STEP = 0.2  # AdamW's usual step, as a share of the rate. Muon's is scaled to it, so one rate suits both.
+_NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # Muon's polynomial
+_NEWTON_SCHULZ_STEPS = 5
 
 
 def schedule(config: LearnerConfig) -> optax.Schedule:
-    """The rate by update. Its horizon is its own, so a longer or resumed run follows the same curve."""
-    peak = config.learning_rate
-    warmup = config.warmup_updates
-    rising = optax.linear_schedule(peak / (warmup + 1), peak, warmup)
-    if config.decay_updates is None:
-        return optax.join_schedules([rising, optax.constant_schedule(peak)], [warmup])
-    falling = optax.cosine_decay_schedule(peak, config.decay_updates, config.final_rate_share)
-    return optax.join_schedules([rising, falling], [warmup])
+    """The rate by update. Its horizon is its own, so a longer or resumed run follows the same curve.
+
+    optax's schedules would need their lengths while they are traced.
+    """
+
+    def rate(update: Any) -> jax.Array:
+        rise = jnp.minimum((update + 1.0) / (config.warmup_updates + 1.0), 1)
+        past = 0 if config.decay_updates is None else (update - config.warmup_updates) / config.decay_updates
+        fall = (1 - config.final_rate_share) * (1 - jnp.cos(jnp.pi * jnp.clip(past, 0, 1))) / 2
+        return config.learning_rate * rise * (1 - fall)
+
+    return rate
+
+
+def form_for(config: LearnerConfig) -> Form:
+    """A user's optimizer gets the parameters by name, since it may treat each layer apart."""
+    return "vector" if config.optimizer == "adamw" else "stacks" if config.optimizer == "muon" else "names"
 
 
 def optimizer(config: LearnerConfig) -> optax.GradientTransformation:
-    """For parameters as `pack` gives them."""
     rate = schedule(config)
-    decay = config.weight_decay
     if config.optimizer not in OPTIMIZERS:
-        rule = _users_rule(plugins.find("optimizer", config.optimizer), rate, decay)
+        rule = _users_rule(plugins.find("optimizer", config.optimizer), rate, config.weight_decay)
     elif config.optimizer == "adamw":
-        rule = optax.adamw(rate, eps=config.adam_epsilon, weight_decay=decay)
+        rule = optax.adamw(rate, eps=config.adam_epsilon, weight_decay=config.weight_decay)
     else:
-        stacked = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=2)
-        rule = optax.contrib.muon(
-            rate,
-            eps=config.adam_epsilon,
-            weight_decay=decay,
-            adam_weight_decay=decay,
-            muon_weight_dimension_numbers=lambda packed: [None] + [stacked] * (len(packed) - 1),
-            consistent_rms=_ADAM_STEP,
-        )
+        rule = _muon(rate, config.adam_epsilon, config.weight_decay)
     return optax.chain(optax.clip_by_global_norm(config.gradient_clip), rule)
 
 
-def pack(params: Arrays, config: LearnerConfig) -> tuple[Any, Callable[[Any], Arrays]]:
-    """The parameters as a few arrays, and the way back. One by one, their tiny kernels are slow to compile and run.
+def _muon(rate: optax.Schedule, epsilon: float, decay: float) -> optax.GradientTransformation:
+    """`optax.contrib.muon`, but for its loop for each shape of matrix, whose launches would outlast their work."""
+    stacked = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=2)
+    matrices = optax.chain(
+        optax.contrib.scale_by_muon(
+            ns_steps=0, eps=epsilon, weight_dimension_numbers=lambda stacks: jax.tree.map(lambda _: stacked, stacks)
+        ),
+        optax.stateless(lambda stacks, _: [stacks[0], *orthogonal_steps(stacks[1:])]),
+        optax.add_decayed_weights(decay),
+        optax.scale_by_learning_rate(rate),
+    )
+    vector = optax.adamw(rate, eps=epsilon, weight_decay=decay, nesterov=True)
+    return optax.partition({"adam": vector, "muon": matrices}, lambda packed: ["adam"] + ["muon"] * len(packed[1:]))
 
-    AdamW gets one vector. Muon gets a vector, then for each shape of matrix a stack [count, inputs, outputs]. A user's
-    optimizer gets them as they are, since it may treat each layer apart.
-    """
-    if config.optimizer not in OPTIMIZERS:
-        return params, dict
-    if config.optimizer == "adamw":
-        return ravel_pytree(params)
-    names_by_shape = collections.defaultdict(list)
-    for name, array in sorted(params.items()):
-        if array.ndim > 1 and min(array.shape[-2:]) >= _NARROWEST_MATRIX and name.endswith(".kernel"):
-            names_by_shape[math.prod(array.shape[:-1]), array.shape[-1]].append(name)
-    matrices = {name for names in names_by_shape.values() for name in names}
-    vector, unravel = ravel_pytree({name: array for name, array in params.items() if name not in matrices})
-    stacks = [jnp.stack([params[name].reshape(shape) for name in names]) for shape, names in names_by_shape.items()]
 
-    def unpack(packed: list[jax.Array]) -> Arrays:
-        return unravel(packed[0]) | {
-            name: stack[index].reshape(params[name].shape)
-            for names, stack in zip(names_by_shape.values(), packed[1:], strict=True)
-            for index, name in enumerate(names)
-        }
+def orthogonal_steps(stacks: list[jax.Array]) -> list[jax.Array]:
+    """Stacks of matrices of norm 1, each made nearly orthogonal and scaled to AdamW's step."""
+    if not stacks:
+        return []
+    is_tall = [stack.shape[1] > stack.shape[2] for stack in stacks]
+    wide = [stack.mT if turned else stack for stack, turned in zip(stacks, is_tall, strict=True)]
+    found = lax.platform_dependent(wide, cpu=lambda each: list(map(_newton_schulz, each)), default=_as_one_stack)
+    return [
+        _ADAM_STEP * math.sqrt(stack.shape[2]) * (stack.mT if turned else stack)
+        for stack, turned in zip(found, is_tall, strict=True)
+    ]
 
-    return [vector, *stacks], unpack
+
+def _as_one_stack(stacks: list[jax.Array]) -> list[jax.Array]:
+    """Rows and columns of zeros change nothing, and an accelerator has arithmetic to spare."""
+    rows, columns = (max(stack.shape[axis] for stack in stacks) for axis in (1, 2))
+    padded = [jnp.pad(stack, ((0, 0), (0, rows - stack.shape[1]), (0, columns - stack.shape[2]))) for stack in stacks]
+    parts = lax.split(_newton_schulz(jnp.concatenate(padded)), [len(stack) for stack in stacks])
+    return [part[:, : stack.shape[1], : stack.shape[2]] for part, stack in zip(parts, stacks, strict=True)]
+
+
+def _newton_schulz(stack: jax.Array) -> jax.Array:
+    a, b, c = _NEWTON_SCHULZ
+
+    def step(_: int, x: jax.Array) -> jax.Array:
+        gram = x @ x.mT
+        return (a * jnp.eye(x.shape[1]) + b * gram + c * gram @ gram) @ x
+
+    return lax.fori_loop(0, _NEWTON_SCHULZ_STEPS, step, stack)
 
 
 def _users_rule(plugin: Plugin, rate: optax.Schedule, decay: float) -> optax.GradientTransformation:

@@ -40,7 +40,7 @@ class Reinforce(OneDeviceMethod):
         opponent_key, play_key, learn_key = jax.random.split(key, 3)
         slot = jax.random.randint(opponent_key, (), 0, POOL)
         opponent = jax.tree.map(lambda stack: stack[slot], state.pool)
-        games, advantages = self._play(play_key, state.learner.weights, opponent)
+        games, advantages = self._play(play_key, state.learner.weights.unpack(), opponent)
         is_played = ~games.states.is_over
 
         def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
@@ -52,7 +52,7 @@ class Reinforce(OneDeviceMethod):
 
         learner, losses = lax.scan(update, state.learner, jax.random.split(learn_key, settings.updates))
         joins = (jnp.arange(POOL) == done // JOINS_EVERY % POOL) & (done % JOINS_EVERY == 0)
-        pool = jax.vmap(select, (0, None, 0))(joins, learner.playing, state.pool)
+        pool = jax.vmap(select, (0, None, 0))(joins, learner.playing.unpack(), state.pool)
         boards = self.config.selfplay.boards
         figures = {
             "games": done * boards,

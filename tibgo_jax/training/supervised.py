@@ -79,7 +79,8 @@ class Supervised(OneDeviceMethod):
             )
 
         learner, figures = lax.scan(update, state.learner, jax.random.split(key, settings.updates))
-        held_out, _ = self._loss(learner.playing, jax.random.key(0), data.games.take(data.held_out_rows), False)
+        examples = data.games.take(data.held_out_rows)
+        held_out, _ = self._loss(learner.playing.unpack(), jax.random.key(0), examples, False)
         figures = jax.tree.map(jnp.mean, figures) | {f"held_out_{name}": value for name, value in held_out.items()}
         return state.replace(learner=learner), figures | {"games": jnp.int32(self._games)}
 

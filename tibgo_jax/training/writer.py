@@ -1,13 +1,14 @@
 """What a run writes beside its checkpoints. With several processes, only the leader does."""
 
 import dataclasses
+from concurrent.futures import Executor
 from typing import Any
 
 import jax
 
 from tibgo_jax.base.hardware import devices
 from tibgo_jax.base.plugins import Signatures
-from tibgo_jax.networks.network import Weights
+from tibgo_jax.networks.packing import Packed
 from tibgo_jax.runs.clock import Clock
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.runs.metrics import Metrics, MetricsLog
@@ -23,7 +24,7 @@ class RunWriter:
         folder: RunFolder,
         rows: list[Metrics],
         iteration: int,
-        compile_seconds: float,
+        background: Executor,
         code: Signatures,
     ) -> None:
         """Takes the folder back to `iteration`, from which the run goes on. `rows` are the metrics up to there."""
@@ -34,7 +35,7 @@ class RunWriter:
         folder.record_start(method.config, iteration, self._device, origins)
         folder.go_back_to(iteration)
         self._log = MetricsLog(folder.path, rows, iteration)
-        self._curve = method.elo_curve(folder, rows, compile_seconds)
+        self._curve = method.elo_curve(folder, rows, background)
 
     @property
     def closing_seconds(self) -> float:
@@ -53,8 +54,9 @@ class RunWriter:
         self._log.append(metrics | {"elapsed_seconds": clock.elapsed()})
         return self._log.last
 
-    def add_model(self, weights: Weights) -> None:
-        """The model of the last iteration."""
+    def add_model(self, weights: Packed) -> None:
+        """The model of the last iteration, which is about to be saved."""
+        self._log.sync()
         last = self._log.last
         self._folder.add_model(
             last["iteration"], self._model(weights, last), self._method.config.checkpoints.keep_models
@@ -62,7 +64,7 @@ class RunWriter:
         if self._curve:
             self._curve.thin()
 
-    def _model(self, weights: Weights, metrics: Metrics) -> Model | ClassicModel:
+    def _model(self, weights: Packed, metrics: Metrics) -> Model | ClassicModel:
         provenance = provenance_of(metrics, self._method.config, self._device) | {"method": self._method.command}
-        model = self._method.model(jax.device_get(weights), provenance)
+        model = self._method.model(jax.device_get(weights).unpack(), provenance)
         return dataclasses.replace(model, signatures=signatures_of(model)) if isinstance(model, Model) else model

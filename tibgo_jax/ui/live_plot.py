@@ -8,7 +8,8 @@ from pathlib import Path
 from tibgo_jax.runs.metrics import read_metrics
 from tibgo_jax.ui import charts
 
-_SECONDS = 5  # between drawings, which take time from training
+_SECONDS = 5  # between drawings, at least
+_TIME_SHARE = 0.01  # at most, since the device idles meanwhile
 _PANELS = {
     "policy_loss": "Policy loss",
     "value_loss": "Value loss",
@@ -23,19 +24,20 @@ class LivePlot:
 
         self._run_dir = run_dir
         self._handle = DisplayHandle()
-        self._drawn_at = -math.inf
+        self._due_at = -math.inf
         self._caption = ""
 
     def update(self, caption: str) -> None:
         self._caption = caption
-        if time.monotonic() - self._drawn_at >= _SECONDS:
+        if time.monotonic() >= self._due_at:
             self.draw()
 
     def draw(self) -> None:
         if not self._caption:
             return
+        began = time.monotonic()
         picture = charts.panels([read_metrics(self._run_dir)], _PANELS, columns=len(_PANELS))
         html = f"{charts.image(picture, 'Training so far')}<div>{escape(self._caption)}</div>"
-        show = self._handle.display if self._drawn_at == -math.inf else self._handle.update
+        show = self._handle.display if self._due_at == -math.inf else self._handle.update
         show({"text/html": html, "text/plain": self._caption}, raw=True)
-        self._drawn_at = time.monotonic()
+        self._due_at = began + max(_SECONDS, (time.monotonic() - began) / _TIME_SHARE)

@@ -11,25 +11,14 @@ import numpy as np
 from jax import lax
 from jax.extend.core import jaxprs_in_params
 
-from tibgo_jax.base.hardware.accelerators import fastest_precision
-from tibgo_jax.base.hardware.config import HardwareConfig
 from tibgo_jax.base.hardware.devices import AXIS
 from tibgo_jax.config import LearnerConfig
-from tibgo_jax.game.rules import Rules
-from tibgo_jax.networks.config import NetworkConfig
-from tibgo_jax.networks.loading import network_for
 from tibgo_jax.networks.network import Network
 from tibgo_jax.tools.bench.timing import Bench, Workload
 from tibgo_jax.training import learner as learning
 from tibgo_jax.training.batches import Batch
 
 _REPEATS = 4  # in one run: self-play and learning also loop on the device, and pay for one call
-
-
-def as_trained(config: NetworkConfig, rules: Rules, platform: str) -> Network:
-    """In the form and the precision that the shipped configs use on this platform."""
-    hardware = HardwareConfig.parse({"precision": fastest_precision(jax.local_devices()[0])})
-    return network_for(config, rules, hardware, platform)
 
 
 def positions_per_second(bench: Bench, network: Network) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tibgo_jax.base.hardware import memory
 from tibgo_jax.config_files import load_config
+from tibgo_jax.networks.loading import fastest_network
 from tibgo_jax.networks.network import Network
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.tools.bench import arena, networks, rules, selfplay
@@ -20,9 +21,9 @@ def has_pgx() -> bool:
     return importlib.util.find_spec("pgx") is not None
 
 
-def _network(bench: Bench, name: str) -> Network:
+def _network(name: str) -> Network:
     config = load_config(name).filled()
-    return networks.as_trained(config.network, config.rules, bench.platform)
+    return fastest_network(config.network, config.rules)
 
 
 def _other_form(network: Network) -> Network:
@@ -47,7 +48,7 @@ def _rules(bench: Bench) -> Rows:
 
 
 def _inference(bench: Bench) -> Rows:
-    network = _network(bench, "paper")
+    network = _network("paper")
     boards = bench.batch(64)
     forms = (networks.inference(bench, each, boards) for each in (network, _other_form(network)))
     what = f"inference, paper size ({networks.flops(network) / 1e6:.0f} MFLOP), batch {boards}"
@@ -55,7 +56,7 @@ def _inference(bench: Bench) -> Rows:
 
 
 def _training(bench: Bench) -> Rows:
-    network = _network(bench, "paper")
+    network = _network("paper")
     examples = bench.batch(32)
     forms = (networks.training(bench, each, examples) for each in (network, _other_form(network)))
     forward = dataclasses.replace(networks.inference(bench, network, examples), name="its own inference")
@@ -82,7 +83,7 @@ def _selfplay(bench: Bench) -> Rows:
     at_32 = SearchConfig(simulations=32)
     cases = (("cpu", load_config("cpu").filled().search, False), ("cpu", at_32, True), ("paper", at_32, True))
     for name, config, is_beside_pgx in cases:
-        network = _network(bench, name)
+        network = _network(name)
         others = [dataclasses.replace(networks.inference(bench, network, boards), name="bare inference")]
         if is_beside_pgx and has_pgx():
             others.append(selfplay.pgx(bench, network, boards, config))
@@ -97,7 +98,7 @@ def _arena(bench: Bench) -> Rows:
 
 def _sweep(bench: Bench) -> Rows:
     config = load_config("base", [] if bench.platform == "cpu" else _ACCELERATOR_SIZES).filled()
-    network = networks.as_trained(config.network, config.rules, bench.platform)
+    network = fastest_network(config.network, config.rules)
     ceiling = networks.matmul_ceiling(bench, network)
     for share in (0.25, 1, 3, 10):
         boards = bench.boards(int(share * config.selfplay.boards))

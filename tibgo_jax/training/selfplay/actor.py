@@ -9,11 +9,11 @@ from flax import struct
 from jax import lax
 
 from tibgo_jax.config import SelfPlayConfig
-from tibgo_jax.game import knowledge, moves
+from tibgo_jax.game import indexing, knowledge, moves
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.state import State, select
 from tibgo_jax.search.config import SearchConfig
-from tibgo_jax.search.evaluators import Evaluator, choose_uniformly
+from tibgo_jax.search.evaluators import MASKED, Evaluator, choose_uniformly
 from tibgo_jax.search.policies import SearchResult, search
 from tibgo_jax.search.reading import mean_result
 from tibgo_jax.training.selfplay import adjudication, komi, restarts
@@ -86,10 +86,10 @@ def play(
     """
     allowed = functools.partial(guarded_moves, config)
 
-    def move(now: SelfPlay, key: jax.Array) -> tuple[SelfPlay, None]:
-        search_key, opening_key, start_key = jax.random.split(key, 3)
+    def move(number: jax.Array, now: SelfPlay) -> SelfPlay:
+        search_key, opening_key, start_key = jax.random.split(jax.random.fold_in(key, number), 3)
         found = search(game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed)
-        action = _vary_opening(opening_key, now.states, found.action, config)
+        action = _vary_opening(opening_key, now.states, found, config)
         after = jax.vmap(game.step)(now.states, action)
         end = adjudication.adjudicate(game.rules, after, found.root.ownership, now.replay, config)
         counts = Tally(
@@ -108,18 +108,18 @@ def play(
             states=jax.vmap(select)(end.has_ended, _next_starts(game, start_key, replay, config), after),
             replay=replay.replace(adjudicated=end.adjudicated),
             tally=jax.tree.map(lambda total, count: total + count.sum(), now.tally, counts),
-        ), None
+        )
 
-    return lax.scan(move, start, jax.random.split(key, config.moves))[0]
+    return lax.fori_loop(0, config.moves, move, start)
 
 
 def _next_starts(game: Game, key: jax.Array, replay: Replay, config: SelfPlayConfig) -> State:
     """[B]: for the boards whose game has just ended."""
     komi_key, coin_key, position_key = jax.random.split(key, 3)
     fresh = jax.vmap(game.init, axis_size=len(replay.games))()
-    if config.komi_spread:
+    if replay.states.extra_komi is not None:
         fresh = fresh.replace(extra_komi=komi.draw(komi_key, replay, config.komi_spread))
-    if not config.restart_share:
+    if replay.value is None:
         return fresh
     earlier = restarts.surprising_positions(position_key, replay, game.rules.max_moves)
     restart = jax.random.bernoulli(coin_key, restarts.chances(game.rules, replay, config))
@@ -132,14 +132,11 @@ def _value_of_choice(states: State, found: SearchResult, config: SelfPlayConfig)
     Targets feed on later values, so a lead's share in them compounds and draws early win rates towards a half.
     """
     if config.lead_in_value:
-        return jnp.take_along_axis(found.action_values, found.action[:, None], -1)[:, 0]
+        return jax.vmap(indexing.take)(found.action_values, found.action)
     return jax.vmap(mean_result)(found.tree, found.action) * states.to_play
 
 
-def _vary_opening(key: jax.Array, states: State, actions: jax.Array, config: SelfPlayConfig) -> jax.Array:
-    if not config.opening_moves:
-        return actions
+def _vary_opening(key: jax.Array, states: State, found: SearchResult, config: SelfPlayConfig) -> jax.Array:
     coin_key, move_key = jax.random.split(key)
-    is_random = (states.move_count < config.opening_moves) & jax.random.bernoulli(coin_key, shape=actions.shape)
-    options = jax.vmap(functools.partial(guarded_moves, config))(states)
-    return jnp.where(is_random, choose_uniformly(move_key, options), actions)
+    is_random = (states.move_count < config.opening_moves) & jax.random.bernoulli(coin_key, shape=found.action.shape)
+    return jnp.where(is_random, choose_uniformly(move_key, found.root.logits > MASKED / 2), found.action)

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from tibgo_jax.config import ReplayConfig
 from tibgo_jax.game import symmetries
@@ -31,7 +32,7 @@ def sample(game: Game, replay: Replay, key: jax.Array, count: int, config: Repla
     recent = jnp.ceil(config.window_share * finished).astype(jnp.int32)
     ends = jnp.cumsum(jnp.minimum(replay.ready, recent))
     drawn = jax.random.randint(position_key, (count,), 0, ends[-1])
-    board = jnp.searchsorted(ends, drawn, side="right")
+    board = jnp.searchsorted(ends, drawn, side="right", method="compare_all")
     move = finished[board] - (ends[board] - drawn)
     symmetry = jax.random.randint(symmetry_key, (count,), 0, symmetries.SYMMETRIES)
     return jax.vmap(lambda *where: _example(game, replay, config, *where))(board, move, symmetry)
@@ -42,16 +43,17 @@ def _example(
 ) -> Batch:
     slot = move % replay.slots
     state = jax.tree.map(lambda ring: ring[board, slot], replay.states)
-    result = board, replay.game[board, slot] % replay.slots
+    game_number = replay.game[board, slot]
+    result = board, game_number % replay.slots
 
     value = jnp.sign(replay.score[result])
     if replay.value is not None:
-        onward = move + np.arange(_HORIZON)  # this move and the later ones
-        slots = onward % replay.slots
-        in_game = (onward < replay.moves[board]) & (replay.game[board, slots] == replay.game[board, slot])
+        slots, games, values = _onward(replay, board, slot)
+        ahead = (slots - slot) % replay.slots
+        in_game = (slots >= 0) & (ahead < _HORIZON) & (move + ahead < replay.stored) & (games == game_number)
         # TD(λ): each search's value has λ times the weight of the one before, and the result has the rest.
-        shares = (1 - config.value_lambda) * config.value_lambda ** np.arange(_HORIZON, dtype=np.float32)
-        value += jnp.sum(shares * (replay.value[board, slots] - value), where=in_game)
+        shares = (1 - config.value_lambda) * config.value_lambda ** ahead.astype(jnp.float32)
+        value += jnp.sum(shares * (values - value), where=in_game)
 
     example = Batch(
         planes=game.observe(state),
@@ -62,3 +64,19 @@ def _example(
         ownership=(replay.ownership[result] * state.to_play).astype(jnp.float32),
     )
     return augmented(example, symmetry)
+
+
+def _onward(replay: Replay, board: jax.Array, slot: jax.Array) -> tuple[jax.Array, ...]:
+    """Slots that include the horizon from `slot` on, with their games and values. A repeated slot is given as -1.
+
+    They are two slices, the second for where the ring wraps, since a TPU is slow at reading entries one by one.
+    """
+    count = min(_HORIZON, replay.slots)
+    start = jnp.minimum(slot, replay.slots - count)
+    steps = np.arange(count)
+
+    def read(ring: jax.Array) -> jax.Array:
+        return jnp.concatenate([lax.dynamic_slice(ring, (board, first), (1, count))[0] for first in (start, 0)])
+
+    assert replay.value is not None
+    return jnp.concatenate([start + steps, jnp.where(steps < start, steps, -1)]), read(replay.game), read(replay.value)

@@ -9,34 +9,46 @@ from tibgo_jax.networks.network import Arrays
 from tibgo_jax.training.selfplay.actor import Tally
 
 
-class Measures(struct.PyTreeNode):
-    """Over all devices."""
-
+class Played(struct.PyTreeNode):
     tally: Tally
+    replay_positions: jax.Array  # int32[]
+
+
+class Learned(struct.PyTreeNode):
     losses: Arrays  # each float32[], the mean over the updates; with the gradient's norm and the policy's entropy
     learning_rate: jax.Array  # float32[]: of the last update
     updates: jax.Array  # int32[]: of the whole run
-    replay_positions: jax.Array  # int32[]
     is_finite: jax.Array  # bool[]: the losses, weights and optimizer hold numbers only
+
+
+class Measures(struct.PyTreeNode):
+    """Over all devices."""
+
+    played: Played
+    learned: Learned
+
+    @property
+    def is_finite(self) -> jax.Array:
+        return self.learned.is_finite
 
 
 def metrics_of(measures: Measures, seconds: float, last: dict[str, Any]) -> dict[str, Any]:
     """`last` is the line before, whose totals this one carries on."""
-    tally = jax.tree.map(int, measures.tally)
+    tally = jax.tree.map(int, measures.played.tally)
     per_game = {
         "game_length": tally.game_moves,
         "black_wins": tally.black_wins,
         "white_wins": tally.white_wins,
     }
     return {
-        **{name: float(value) for name, value in measures.losses.items()},
-        "learning_rate": float(measures.learning_rate),
-        "updates": int(measures.updates),
+        **{name: float(value) for name, value in measures.learned.losses.items()},
+        "learning_rate": float(measures.learned.learning_rate),
+        "updates": int(measures.learned.updates),
         "games": last.get("games", 0) + tally.games,
         "positions": last.get("positions", 0) + tally.positions,
         "positions_per_second": round(tally.positions / seconds, 1),
         **{name: count / tally.games if tally.games else None for name, count in per_game.items()},
         "wrong_calls": tally.wrong_adjudications / tally.checked_adjudications if tally.checked_adjudications else None,
         "passes": tally.passes / tally.positions,
-        "replay_positions": int(measures.replay_positions),
+        "replay_positions": int(measures.played.replay_positions),
     }

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import gc
 from collections.abc import Generator
+from concurrent.futures import Executor
 from typing import Any
 
 import jax
@@ -51,17 +52,27 @@ class SelfPlayMethod(Method):
             f"{config.search.algorithm} search, {config.search.simulations} simulations."
         )
 
-    def compile(self, done: int) -> tuple[Iterate, int]:
-        """Every stage that is still to come. The last is first, since it needs the most memory."""
+    def compile(self, done: int, background: Executor) -> tuple[Iterate, int]:
+        """The present stage. Those that the run will reach are compiled while it trains."""
         configs = stages.stages(self.config, self.mesh.size)
+        programs = [dataclasses.replace(self._program, config=config) for config in configs]
         stage_at = functools.partial(stages.stage_at, self.config, len(configs))
-        compiled = {}
-        needed = 0
-        for stage in reversed(range(stage_at(done), len(configs))):
-            program = dataclasses.replace(self._program, config=configs[stage])
-            compiled[stage] = program.iterate.lower(self.blank_state).compile()
-            needed = max(needed, sizing.check_memory(program, compiled[stage]))
-        return lambda state: compiled[stage_at(int(state.iteration))](state), needed
+        first = stage_at(done)
+        last = stage_at(self.config.iterations - 1) if self.config.iterations else len(configs) - 1
+        ready = {first: programs[first].compile()}
+        needed = sizing.check_memory(programs[first], ready[first])
+        coming = {stage: background.submit(programs[stage].compile) for stage in range(first + 1, last + 1)}
+
+        def iterate(state: TrainState) -> tuple[TrainState, Measures]:
+            now = stage_at(int(state.iteration))
+            # A stage that will not fit is refused as soon as all processes know, not once the run has got there.
+            for stage in list(coming):
+                if stage == now or cluster.gather([coming[stage].done()]).all():
+                    ready[stage] = coming.pop(stage).result()
+                    sizing.check_memory(programs[stage], ready[stage])
+            return ready[now](state)
+
+        return iterate, needed
 
     def first_state(self, should_stop: ShouldStop) -> Generator[Event, None, TrainState]:
         if self._games is not None:
@@ -77,11 +88,11 @@ class SelfPlayMethod(Method):
 
     def usual_seconds(self, measures: Measures, seconds: float) -> float:
         """The first iteration also warms the replay buffer up."""
-        return seconds * self.config.selfplay.boards * self.config.selfplay.moves / int(measures.tally.positions)
+        return seconds * self.config.selfplay.boards * self.config.selfplay.moves / int(measures.played.tally.positions)
 
-    def elo_curve(self, folder: RunFolder, rows: list[Metrics], compile_seconds: float) -> EloCurve:
+    def elo_curve(self, folder: RunFolder, rows: list[Metrics], background: Executor) -> EloCurve:
         network = self._program.network
-        return EloCurve(self.config, network, self._opponent, self.mesh.local_mesh, folder, rows, compile_seconds)
+        return EloCurve(self.config, network, self._opponent, self.mesh.local_mesh, folder, rows, background)
 
 
 def train(launch: Launch, should_stop: ShouldStop) -> Generator[Event, None, None]:

@@ -15,6 +15,7 @@ from tibgo_jax.networks.network import Weights
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.runs.weights import starting_weights
+from tibgo_jax.training import settings
 from tibgo_jax.training.events import Pretrained
 from tibgo_jax.training.selfplay import sizing
 from tibgo_jax.training.selfplay.iteration import Program
@@ -55,13 +56,17 @@ def pretrain(
         program, config=program.config.replace(learner=config.replace(decay_updates=config.study_updates))
     )
     learner = program.new_learner(weights)
+    jitted, _ = program.jobs()["learn"]
+    numbers = program.replicated(settings.of_iteration(program.config)[1])
+    # Far from the iterations' numbers, so that the batches have random keys of their own.
+    number = program.replicated(np.int32(-(2**31)))
     for done in range(1, rounds + 1):
-        learner, losses = program.pretrain(learner, games, np.int32(done))
-        loss = float(losses["loss"])
+        number, learner, learned = jitted(numbers, program.key, number, learner, games)
+        loss = float(learned.losses["loss"])
         if not math.isfinite(loss):
             raise UserError("the loss on the other run's games is not finite: lower learner.learning_rate")
         if done % math.ceil(rounds / _EVENTS) == 0 or done == rounds:
             yield Pretrained(done * config.updates, rounds * config.updates, loss)
         if cluster.gather([should_stop()]).any():
             break
-    return learner.playing
+    return jax.device_get(learner.playing).unpack()

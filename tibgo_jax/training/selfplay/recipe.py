@@ -18,6 +18,8 @@ class Machine:
     precision: str  # the fastest that it has units for
     width: int  # of the network that was timed, on the config's board
     speed: float  # that network's evaluations a second, on one device
+    compile_seconds: float = 0  # that it took to trace and compile
+    host_memory: float = math.inf  # bytes of its host's, for each device
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,11 +68,12 @@ _WANTED_GAMES_A_BOARD = 30  # one after another, so that each is played by a bet
 _MOST_ITERATION_SECONDS = 10  # a signal waits for the iteration's end
 _MOVES_A_POINT = 0.9  # in a game that ends once it is settled
 _REPLAY_SHARE = 1 / 12  # of all the run's positions
-_MOST_REPLAY_BYTES = 4e9  # on a device. Every checkpoint holds them.
+_USUAL_REPLAY_BYTES = 4e9  # on a device, unless its boards need more. Every checkpoint holds them.
+_HOST_SHARE = 0.25  # of the host's memory, at most, for the copy of the replay that a save makes
 _MEMORY_SHARE = 0.8  # the rest is for cuDNN's workspace, matches, and our errors
 _EARLY_SHARE = 0.2  # of the time, for the stages before the last
 _LEAST_STAGED_MINUTES = 30
-_STARTING_SECONDS = 75
+_STARTING_COST = 10  # of a run's two programs, in compilations of the network alone
 _TRAINING_SHARE = 0.95  # the rest goes to matches and saving
 
 
@@ -108,7 +111,7 @@ def forecast(config: Config, machine: Machine) -> Forecast:
     moves = config.selfplay.boards * config.selfplay.moves
     each = 0 if config.selfplay.doubling_iterations == AUTO else config.selfplay.doubling_iterations
     saved = each and each * sum(seconds - early for early in _early_seconds(config, machine))
-    iterations = min((training_seconds(config, machine.platform) + saved) / seconds, config.iterations or math.inf)
+    iterations = min((training_seconds(config, machine) + saved) / seconds, config.iterations or math.inf)
     return Forecast(
         iteration_seconds=seconds,
         positions=iterations * moves,
@@ -122,10 +125,10 @@ def budget_minutes(config: Config, platform: str) -> float:
     return config.total_minutes or config.minutes or _platform(platform).usual_minutes
 
 
-def training_seconds(config: Config, platform: str) -> float:
+def training_seconds(config: Config, machine: Machine) -> float:
     """What is left of the budget for iterations."""
-    seconds = 60 * budget_minutes(config, platform)
-    return max(_TRAINING_SHARE * seconds - _STARTING_SECONDS, seconds / 4)
+    seconds = 60 * budget_minutes(config, machine.platform)
+    return max(_TRAINING_SHARE * seconds - _STARTING_COST * machine.compile_seconds, seconds / 4)
 
 
 def busy_shards(sizes: Iterable[int], most: int, processes: int = 1) -> int:
@@ -173,7 +176,7 @@ def _staged(config: Config, machine: Machine) -> Config:
     early = sum(_early_seconds(config, machine))
     iterations = 0
     if early and budget_minutes(config, machine.platform) >= _LEAST_STAGED_MINUTES:
-        by_time = training_seconds(config, machine.platform) / early
+        by_time = training_seconds(config, machine) / early
         iterations = _coarse(_EARLY_SHARE * min(by_time, config.iterations or math.inf))
     return config.filled({"selfplay.doubling_iterations": iterations})
 
@@ -190,7 +193,7 @@ def _fitting(config: Config, machine: Machine) -> Iterator[Config]:
         for batch in _totals(config.learner.batch_size, platform.examples, machine.devices, _MOST_BATCH):
             paced = _paced(config.filled({"selfplay.boards": boards, "learner.batch_size": batch}), machine)
             sized = _with_replay(paced, machine)
-            is_small = _replay_bytes(sized) <= _MOST_REPLAY_BYTES * machine.devices
+            is_small = _replay_bytes(sized) <= _HOST_SHARE * machine.host_memory * machine.devices
             may_be_large = config.replay.moves_per_board != AUTO or config.selfplay.boards != AUTO
             if forecast(sized, machine).device_bytes <= _MEMORY_SHARE * machine.memory and (is_small or may_be_large):
                 yield sized
@@ -218,9 +221,10 @@ def _paced(config: Config, machine: Machine) -> Config:
 
 def _with_replay(config: Config, machine: Machine) -> Config:
     """A share of the run's positions, as far as memory allows, and at least a few games a board."""
-    iterations = training_seconds(config, machine.platform) / _iteration_seconds(config, machine)
-    room = min(_MOST_REPLAY_BYTES * machine.devices, _MEMORY_SHARE * machine.memory * machine.devices / 2)
-    most = room / (config.selfplay.boards * _position_bytes(config)) - config.rules.max_moves
+    # Of the whole budget, so that a start that finds its programs in the cache does not choose others.
+    iterations = 60 * budget_minutes(config, machine.platform) / _iteration_seconds(config, machine)
+    room = min(_USUAL_REPLAY_BYTES, _HOST_SHARE * machine.host_memory, _MEMORY_SHARE * machine.memory / 2)
+    most = machine.devices * room / (config.selfplay.boards * _position_bytes(config)) - config.rules.max_moves
     wanted = min(_REPLAY_SHARE * iterations * config.selfplay.moves, most)
     least = max(4 * config.rules.points, config.selfplay.moves)
     return config.filled({"replay.moves_per_board": 128 * max(math.ceil(least / 128), int(wanted // 128))})

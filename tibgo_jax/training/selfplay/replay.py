@@ -8,6 +8,7 @@ simply become eligible. Rings belong to boards, so the buffer shards any way tha
 import jax
 import jax.numpy as jnp
 from flax import struct
+from jax import lax
 
 from tibgo_jax.config import ReplayConfig, SelfPlayConfig
 from tibgo_jax.game.rules import Rules
@@ -35,6 +36,11 @@ class Replay(struct.PyTreeNode):
     @property
     def slots(self) -> int:
         return self.game.shape[1]
+
+    @property
+    def stored(self) -> jax.Array:
+        """int32[]: `moves`, which is the same on every board. So a move's slot is a slice of all the rings."""
+        return self.moves[0]
 
     @property
     def ready(self) -> jax.Array:
@@ -66,16 +72,19 @@ def add(replay: Replay, states: State, policy: jax.Array, value: jax.Array, ende
     """Stores one move of every board. `value` is the mover's; `score` matters only where the move `ended` the game."""
     boards = jnp.arange(len(ended))
 
-    def put(ring: jax.Array, count: jax.Array, values: jax.Array) -> jax.Array:
-        return ring.at[boards, count % replay.slots].set(values.astype(ring.dtype), unique_indices=True)
+    def by_move(ring: jax.Array, values: jax.Array) -> jax.Array:
+        return lax.dynamic_update_index_in_dim(ring, values.astype(ring.dtype), replay.stored % replay.slots, 1)
+
+    def by_game(ring: jax.Array, values: jax.Array) -> jax.Array:
+        return ring.at[boards, replay.games % replay.slots].set(values, unique_indices=True)
 
     return replay.replace(
-        states=jax.tree.map(lambda ring, field: put(ring, replay.moves, field), replay.states, states),
-        policy=put(replay.policy, replay.moves, policy),
-        game=put(replay.game, replay.moves, replay.games),
-        value=None if replay.value is None else put(replay.value, replay.moves, value * states.to_play),
-        score=put(replay.score, replay.games, score.total),
-        ownership=put(replay.ownership, replay.games, score.ownership.reshape(len(ended), -1)),
+        states=jax.tree.map(by_move, replay.states, states),
+        policy=by_move(replay.policy, policy),
+        game=by_move(replay.game, replay.games),
+        value=None if replay.value is None else by_move(replay.value, value * states.to_play),
+        score=by_game(replay.score, score.total),
+        ownership=by_game(replay.ownership, score.ownership.reshape(len(ended), -1)),
         moves=replay.moves + 1,
         games=replay.games + ended,
         waiting=jnp.where(ended, 0, replay.waiting + 1),

@@ -28,19 +28,18 @@ def chances(rules: Rules, replay: Replay, config: SelfPlayConfig) -> jax.Array:
     has_corners = jax.vmap(functools.partial(scoring.owns_corners, rules))(owners[:, None] == _COLOURS).any(-1)
     is_wipeout = jnp.abs(owners.sum(-1)) == rules.points
     is_rare = has_seki | (has_corners & ~is_wipeout & bool(rules.corner_bonus))
-    return jnp.where(is_rare, max(config.restart_share, _RARE_SHARE), config.restart_share)
+    return jnp.maximum(config.restart_share, _RARE_SHARE * (is_rare & (config.restart_share > 0)))
 
 
 def surprising_positions(key: jax.Array, replay: Replay, max_moves: int) -> State:
     """[B]: for each board whose game has just ended, one of its positions, drawn by the square of its value's error."""
     assert replay.value is not None
     boards = jnp.arange(len(replay.games))
-    slots = (replay.moves[:, None] - 1 - np.arange(max_moves)) % replay.slots  # from the last move backwards
-    is_stored = np.arange(max_moves) < replay.moves[:, None]
-    in_game = is_stored & (jnp.take_along_axis(replay.game, slots, 1) == replay.games[:, None] - 1)
-    values = jnp.take_along_axis(replay.value, slots, 1).astype(jnp.float32)
+    slots = (replay.stored - 1 - np.arange(max_moves)) % replay.slots  # from the last move backwards
+    in_game = (np.arange(max_moves) < replay.stored) & (replay.game[:, slots] == replay.games[:, None] - 1)
+    values = replay.value[:, slots].astype(jnp.float32)
     result = jnp.sign(replay.score[boards, (replay.games - 1) % replay.slots])
     later = jnp.concatenate([jnp.tile(result[:, None], _AHEAD), values], 1)[:, :max_moves]
     weights = jnp.cumsum(in_game * ((values - later) ** 2 + 1e-6), 1)
     drawn = jnp.argmax(weights > jax.random.uniform(key, (len(boards), 1)) * weights[:, -1:], 1)
-    return jax.tree.map(lambda ring: ring[boards, slots[boards, drawn]], replay.states)
+    return jax.tree.map(lambda ring: ring[boards, (replay.stored - 1 - drawn) % replay.slots], replay.states)

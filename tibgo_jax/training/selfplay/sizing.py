@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-from typing import Any
 
 import jax
 from jax.sharding import Mesh
@@ -13,7 +12,7 @@ from tibgo_jax.base.hardware import accelerators, devices, memory
 from tibgo_jax.config import Config
 from tibgo_jax.training import limits
 from tibgo_jax.training.selfplay import probe, recipe
-from tibgo_jax.training.selfplay.iteration import Program
+from tibgo_jax.training.selfplay.iteration import Iteration, Program
 from tibgo_jax.training.selfplay.recipe import Machine
 
 _SHRINKING = 0.75  # of the memory that did not fit: the next try has this, less its usual margin
@@ -71,10 +70,10 @@ def replay_bytes(program: Program) -> int:
     return of_one_shard * memory.sharing(program.mesh)
 
 
-def check_memory(program: Program, compiled: Any | None = None) -> int:
+def check_memory(program: Program, compiled: Iteration | None = None) -> int:
     """Refuses a run that cannot fit, and returns its bytes. Before compiling, only the replay is known."""
     replay = replay_bytes(program)
-    needed = memory.needed(compiled, program.mesh) if compiled else replay
+    needed = max(memory.needed(each, program.mesh) for each in (compiled.play, compiled.learn)) if compiled else replay
     if 2 * replay > needed:
         advice = f"The replay buffer takes {replay / 1e9:.1f} GB: lower replay.moves_per_board or selfplay.boards"
     else:
