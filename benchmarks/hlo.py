@@ -1,6 +1,6 @@
 """What a compiled program costs, read from its text: kernels launched and bytes moved, loop by loop.
 
-Bytes are those of each kernel's operands and results, as if there were no cache.
+Bytes are those of each kernel's operands and results, as if there were no cache. A library's workspace is none.
 """
 
 import dataclasses
@@ -12,6 +12,7 @@ _COMPUTATION = re.compile(r"^(ENTRY )?%(\S+) \([^\n]*\{\n(.*?)^\}", re.MULTILINE
 _INSTRUCTION = re.compile(r"^\s*(ROOT )?%(\S+) = (.+?) ([a-z][a-z0-9-]*)\(([^)]*)\)(.*)$", re.MULTILINE)
 _ARRAY = re.compile(r"\b(?:pred|[a-z]+(\d+)\w*)\[([\d,]*)\]")
 _NAME = re.compile(r"%([^\s,(){}]+)")
+_WORKSPACE = re.compile(r", [su]8\[\d+\]\{0\}\)$")  # what a library may use, after its result
 _VIEWS = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "opt-barrier", "after-all"}
 _READS_A_PART = {"slice", "dynamic-slice", "gather"}
 _UPDATE_OPERAND = {"dynamic-update-slice": 1, "scatter": 2}  # these write into their first operand, in place
@@ -91,7 +92,13 @@ def cost_of(text: str) -> Loop:
 
 def _instructions(body: str) -> Computation:
     return {
-        name: Instruction(opcode, _size(shape), _NAME.findall(operands), attributes, bool(root))
+        name: Instruction(
+            opcode,
+            _size(_WORKSPACE.sub(")", shape) if opcode == "custom-call" else shape),
+            _NAME.findall(operands),
+            attributes,
+            bool(root),
+        )
         for root, name, shape, opcode, operands, attributes in _INSTRUCTION.findall(body)
     }
 
