@@ -22,10 +22,12 @@ def carry_out(trials: Sequence[Trial], store: Store, deadline: float) -> Iterato
     for trial in trials:
         if store.outcome(trial.key):
             continue
-        if not all(train(run, store, deadline) for run in trial.runs) or time.monotonic() >= deadline:
+        if not all(train(run, store, deadline) for run in trial.runs):
             return
         store.keep(trial.key, _play(trial, store))
         yield trial
+        if time.monotonic() >= deadline:
+            return
 
 
 def train(run: Run, store: Store, deadline: float) -> bool:
@@ -36,8 +38,7 @@ def train(run: Run, store: Store, deadline: float) -> bool:
 def _train(run: Run, store: Store, deadline: float) -> bool:
     if store.is_finished(run):
         return True
-    if (seconds := deadline - time.monotonic()) <= 0:
-        return False
+    seconds = max(deadline - time.monotonic(), 1e-3)  # one iteration always runs, so that every start gets on
     config = run.config.replace(minutes=None if math.isinf(seconds) else seconds / 60)
     source = name_of(store.folder(run.source.name).path) if run.source else None
     try:
@@ -46,7 +47,7 @@ def _train(run: Run, store: Store, deadline: float) -> bool:
     except DivergedError:
         store.mark_diverged(run)
         text.console().print(f"{run.name} diverged at iteration {store.divergence(run)}.")
-    return store.is_finished(run)
+    return store.is_finished(run) and time.monotonic() < deadline
 
 
 def _play(trial: Trial, store: Store) -> Outcome:
