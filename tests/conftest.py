@@ -57,6 +57,12 @@ def shared(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def own_plugins(monkeypatch):
+    """Users' code in one test would keep all later ones from the traced programs on disk."""
+    monkeypatch.setattr(plugins._REGISTRY, "has_users_code", bool(plugins._REGISTRY.plugins))
+
+
 @pytest.fixture(scope="session")
 def trained(shared):
     """A run of `tiny.yaml`, left alone for all its iterations. Do not write to it."""
@@ -65,6 +71,12 @@ def trained(shared):
         if not run.exists():
             subprocess.run([*TIBGO, "train", TINY, "--run-dir", run], check=True, capture_output=True)
     return run
+
+
+@pytest.fixture
+def optimized(monkeypatch):
+    """For a test that spends more time running its own programs than compiling them: our level then applies."""
+    monkeypatch.delenv("XLA_FLAGS")
 
 
 @pytest.fixture

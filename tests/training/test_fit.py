@@ -181,7 +181,7 @@ def test_an_advantage_is_the_return_less_the_expectation():
 
 
 @pytest.mark.slow
-def test_a_network_learns_from_records_starts_a_run_and_gains_by_reinforce(games, tibgo, tmp_path):
+def test_a_network_learns_from_records_starts_a_run_and_gains_by_reinforce(optimized, games, tibgo, tmp_path):
     fitted, improved = tmp_path / "fit", tmp_path / "reinforce"
     changes = sets("network.name=resnet", "network.width=8", "learner.learning_rate=0.01")
     assert (

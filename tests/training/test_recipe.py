@@ -126,3 +126,16 @@ def test_a_long_run_begins_with_fewer_simulations_and_a_smaller_batch():
 def test_games_starts_vary_in_each_way_that_the_other_settings_allow(changes, spread, restarts):
     for config in chosen("2 cores", *changes)[0], load_config("base", changes).filled():
         assert (config.selfplay.komi_spread, config.selfplay.restart_share) == (spread, restarts)
+
+
+def test_the_hosts_memory_and_not_a_fixed_size_bounds_the_boards():
+    (colab, _), (large, _) = (
+        chosen("8 H100", "minutes=1440", size=17, devices=1, host_memory=each) for each in (12.7e9, 2e11)
+    )
+    assert colab.selfplay.boards <= 512 < large.selfplay.boards and recipe._replay_bytes(colab) < 12.7e9 / 4
+
+
+def test_slow_compiling_shortens_the_schedule_and_changes_no_array():
+    quick, slow = (chosen("2 cores", "minutes=10", compile_seconds=each)[0] for each in (0, 30))
+    assert slow.learner.decay_updates == pytest.approx(quick.learner.decay_updates * 270 / 570, rel=0.2)
+    assert slow.replace(learner=quick.learner) == quick

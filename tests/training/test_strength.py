@@ -17,7 +17,7 @@ CHANGES = [
 
 
 @pytest.mark.slow
-def test_self_play_on_a_small_board_beats_its_own_start(tmp_path):
+def test_self_play_on_a_small_board_beats_its_own_start(tmp_path, optimized):
     config = load_config(TINY, CHANGES)
     train(config.replace(iterations=1), tmp_path)
     train(config, tmp_path)

@@ -18,6 +18,7 @@ def only_if(wanted: jax.Array, function: Callable[[jax.Array], Any], board: jax.
     """
 
     def masked(wanted: jax.Array, board: jax.Array) -> Any:
+        """A blank board's floods end at once."""
         return function(jnp.where(wanted, board, 0))
 
     def everywhere(_: jax.Array, boards: jax.Array) -> Any:

@@ -6,6 +6,7 @@ import hashlib
 import importlib.metadata
 import os
 import pickle
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import jax
 from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.files import write_atomically
+from tibgo_jax.base.version import IMPORTED_AT
 
 _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "mctx", "chex", "numpy")
@@ -32,18 +34,18 @@ def kept(function: Callable[..., Any], identity: object, platform: str) -> Calla
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        if (folder := _folder()) is None or platform != jax.default_backend():
+        if platform != jax.default_backend() or (folder := _folder()) is None or (code := _code()) is None:
             return function(*arguments)
         leaves, structure = jax.tree.flatten(arguments)
         shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
-        key = _code(), _settings(), function.__name__, identity, platform, structure, shapes
+        key = code, _settings(), function.__name__, identity, platform, structure, shapes
         path = folder / hashlib.sha256(repr(key).encode()).hexdigest()
         try:
-            program, results = pickle.loads(path.read_bytes())
+            program, results = pickle.loads(zlib.decompress(path.read_bytes()))  # zlib notices damage
             path.touch()
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except (OSError, zlib.error):
             program, results = traced = _trace(function, structure, shapes)
-            _keep(path, pickle.dumps(traced))
+            _keep(path, zlib.compress(pickle.dumps(traced), 1))
         return results.unflatten(jax.export.deserialize(program).call(*leaves))
 
     return call
@@ -81,7 +83,11 @@ def _settings() -> list[tuple[str, str]]:
     return sorted((name, str(value)) for name, value in jax.config.values.items() if "cache" not in name)
 
 
-@functools.cache
-def _code() -> tuple[str, ...]:
-    source = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))))
-    return source.hexdigest(), *map(importlib.metadata.version, _LIBRARIES)
+def _code() -> tuple[str, ...] | None:
+    """None once the package has been edited or upgraded under this process, whose code is then not that on disk."""
+    paths = sorted(_PACKAGE.rglob("*.py"))
+    if any(path.stat().st_mtime > IMPORTED_AT for path in paths):
+        return None
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest(), *map(
+        importlib.metadata.version, _LIBRARIES
+    )
