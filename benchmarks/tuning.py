@@ -18,7 +18,10 @@ from tibgo_jax.training import settings
 from tibgo_jax.training.selfplay import iteration
 from tibgo_jax.training.selfplay.iteration import Program
 
-UNTUNED = {"xla_gpu_experimental_enable_fusion_autotuner": False, "xla_gpu_enable_triton_gemm": False}
+_COMMANDS = "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,CONDITIONAL,DYNAMIC_SLICE_FUSION,WHILE,CONVOLUTION"
+GRAPHS = {"xla_gpu_enable_command_buffer": _COMMANDS}  # by default a convolution or a loop ends a CUDA graph
+LESS_TUNING = {"xla_gpu_experimental_enable_fusion_autotuner": False, "xla_gpu_enable_triton_gemm": False}
+NO_TUNING = LESS_TUNING | {"xla_gpu_autotune_level": 0}
 LOSS_LIMIT = 0.05  # relative. Rounding changes some moves, so the trials learn from like games, not the same ones.
 _ROUNDS = 3
 
@@ -32,9 +35,10 @@ class Trial:
 TRIALS = {
     "ours": Trial(compiler.GPU_OPTIONS),
     "plain": Trial(compiler.GPU_OPTIONS, "plain"),
-    "no-graphs": Trial(UNTUNED | {"xla_gpu_autotune_level": 0}),
-    "libraries-tuned": Trial(UNTUNED | {"xla_gpu_enable_command_buffer": compiler.GRAPHS}),
-    "xla": Trial({}),
+    "graphs": Trial(GRAPHS),
+    "less-tuning": Trial(LESS_TUNING),
+    "no-tuning": Trial(NO_TUNING),
+    "no-tuning-graphs": Trial(NO_TUNING | GRAPHS),
 }
 
 

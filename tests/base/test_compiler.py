@@ -19,8 +19,10 @@ def test_a_small_loop_over_the_rules_compiles_with_their_barriers(shards):
 def test_an_option_that_the_user_gave_xla_is_left_to_them(monkeypatch):
     monkeypatch.setattr(compiler, "_is_known", lambda name, value: True)
     monkeypatch.setattr("jax.jit", lambda function, compiler_options: compiler_options)
-    monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_autotune_level=4")
-    assert compiler.GPU_OPTIONS.keys() - compiler.jit(abs, "gpu").keys() == {"xla_gpu_autotune_level"}
+    monkeypatch.setenv("XLA_FLAGS", "")
+    ours = compiler.jit(abs, "cpu")
+    monkeypatch.setenv("XLA_FLAGS", "--xla_backend_optimization_level=3")
+    assert ours.keys() - compiler.jit(abs, "cpu").keys() == {"xla_backend_optimization_level"}
 
 
 def test_several_hosts_keep_no_cache_even_on_gpus(monkeypatch):

@@ -34,14 +34,8 @@ _ONE_THREAD = {
     "xla_cpu_multi_thread_eigen": False,
     "xla_disable_hlo_passes": f"{_SKIPPED_PASSES},cpu-parallel-task-assigner",
 }
-GRAPHS = "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,CONDITIONAL,DYNAMIC_SLICE_FUSION,WHILE,CONVOLUTION"
-GPU_OPTIONS: dict[str, Any] = {
-    "xla_gpu_autotune_level": 0,
-    "xla_gpu_experimental_enable_fusion_autotuner": False,
-    "xla_gpu_enable_triton_gemm": False,
-    "xla_gpu_enable_command_buffer": GRAPHS,
-    "xla_enable_command_buffers_during_profiling": True,
-}
+# XLA would turn CUDA graphs off while it profiles, and launches would look dearer than they are.
+GPU_OPTIONS: dict[str, Any] = {"xla_enable_command_buffers_during_profiling": True}
 _CACHE_BYTES = 1 << 30
 
 
