@@ -146,9 +146,8 @@ def save(arguments: argparse.Namespace, result: Result) -> None:
 
 
 def main(arguments: argparse.Namespace) -> bool:
-    if unknown := set(arguments.only or []) - set(
-        {"bench": suite.PARTS, "tune": tuning.TRIALS}.get(arguments.part, ())
-    ):
+    known = {"bench": set(suite.PARTS), "tune": set(tuning.TRIALS)}.get(arguments.part, set())
+    if unknown := set(arguments.only or []) - known:
         raise UserError(f"{arguments.part} has no {min(unknown)}")
     if earlier := sorted(arguments.out.glob(f"{stem(arguments)}.*")):
         raise UserError(f"{earlier[0]} exists: choose another --out")

@@ -5,7 +5,6 @@ python benchmarks/replies.py [--size 9]    # it plays the hints, for one game or
 
 import statistics
 import tempfile
-import time
 
 import typer
 from page import served
@@ -28,10 +27,8 @@ def hint(page: Page) -> None:
 
 
 def main(size: int = 9, moves: int = 40) -> None:
-    began = time.monotonic()
     with tempfile.TemporaryDirectory() as cache, served("--size", str(size), XDG_CACHE_HOME=cache) as page:
         hint(page)
-        print(f"First hint {time.monotonic() - began:.0f} s after the command, with nothing compiled")
         seconds: list[float] = []
         while len(seconds) < moves and page.is_enabled("#hint"):
             hint(page)

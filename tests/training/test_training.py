@@ -291,12 +291,13 @@ def test_an_iteration_traces_once_and_moves_nothing_to_or_from_the_host(monkeypa
     [("cuda", "gpu", "float16"), ("tpu", "tpu", "bfloat16"), ("cuda", "paper", "float32")],
 )
 def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(platform, name, precision):
-    program = Program(load_config(name, [f"hardware.precision={precision}"]).filled(), board_mesh(4), platform)
+    config = load_config(name, [f"hardware.precision={precision}"]).filled()
+    program = Program(config, board_mesh(4), "gpu" if name == "gpu" else platform)  # `paper` gets plain kernels
     exported = (jax.export.export(each, platforms=[platform])(*shapes) for each, shapes in program.jobs().values())
     module = re.sub(r"(?m)^#loc.*", "", "".join(each.mlir_module() for each in exported))  # locations name this test
     assert "stablehlo.convolution" in module  # a CPU's kernels have none
     is_xlas_depthwise = f"feature_group_count = {program.config.network.width // 2}" in module
-    assert is_xlas_depthwise == (platform == "tpu")
+    assert is_xlas_depthwise == (program.network.kernels == "plain")
     for unwanted in ("callback", "infeed", "outfeed", "stablehlo.send", "all_gather"):
         assert unwanted not in module
 

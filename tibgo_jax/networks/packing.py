@@ -31,8 +31,8 @@ class Packing:
 
     @classmethod
     def of(cls, weights: Weights, form: Form) -> "Packing":
-        vector = []
-        stacks = collections.defaultdict(list)
+        vector: list[Any] = []
+        stacks = collections.defaultdict[tuple[int, int], list[Any]](list)
         for name, shape in _shapes(weights.params):
             is_matrix = len(shape) > 1 and min(shape[-2:]) >= _NARROWEST_MATRIX and name.endswith(".kernel")
             group = stacks[math.prod(shape[:-1]), shape[-1]] if is_matrix and form == "stacks" else vector

@@ -171,13 +171,13 @@ def _by_name(state: Any) -> dict[str, Any]:
 
 def _checksum(arrays: dict[str, jax.Array], blank: Any) -> int:
     """Orbax does not notice a changed byte. Summed by board, this is the same under any sharding."""
-    parts = []
+    parts: list[tuple[jax.Array, slice | None]] = []
     for name, slot in _by_name(blank).items():
         is_by_board = any(getattr(slot.sharding, "spec", ()))
         for data in (shard.data for shard in arrays[name].addressable_shards if shard.replica_id == 0):
             parts += [(data, boards) for boards in _parts_of(data)] if is_by_board else [(data, None)]
     with concurrent.futures.ThreadPoolExecutor(min(devices.cores(), _THREADS)) as threads:
-        total = sum(threads.map(lambda part: _crc(*part), parts))
+        total = sum(threads.map(_crc, *zip(*parts, strict=True)))
     return int(cluster.gather([total % 2**32]).sum(dtype=np.uint64)) % 2**32
 
 

@@ -88,7 +88,7 @@ class Program:
     def blank_state(self) -> TrainState:
         """The shape, type and sharding of every array."""
         learner = learning.blank(self.network.shapes(), self.config.learner)
-        counters = np.int32(0), np.zeros(2, np.uint32)
+        counters: tuple[Any, Any] = np.int32(0), np.zeros(2, np.uint32)
         return jax.tree.map(self._placed, _STATE_SPECS, TrainState(*counters, learner, *jax.eval_shape(self._no_games)))
 
     def new_state(self, weights: Weights | None = None) -> TrainState:
