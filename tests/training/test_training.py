@@ -296,8 +296,8 @@ def test_an_iteration_lowers_for_accelerators_without_callbacks_or_cpu_kernels(p
     exported = (jax.export.export(each, platforms=[platform])(*shapes) for each, shapes in program.jobs().values())
     module = re.sub(r"(?m)^#loc.*", "", "".join(each.mlir_module() for each in exported))  # locations name this test
     assert "stablehlo.convolution" in module  # a CPU's kernels have none
-    is_xlas_depthwise = f"feature_group_count = {program.config.network.width // 2}" in module
-    assert is_xlas_depthwise == (program.network.kernels == "plain")
+    groups = f"_group_count = {program.config.network.width // 2}"  # XLA's own depthwise, or its gradient
+    assert ("feature" if program.network.kernels == "plain" else "batch") + groups in module
     for unwanted in ("callback", "infeed", "outfeed", "stablehlo.send", "all_gather"):
         assert unwanted not in module
 

@@ -9,7 +9,7 @@ from tibgo_jax.tools.bench.timing import Bench
 from tibgo_jax.tools.experiments.plan import Run, Trial
 from tibgo_jax.tools.experiments.store import Store
 
-_PASSES_AN_EXAMPLE = 4  # what a training step costs, in forward passes: docs/performance.md
+_PASSES_AN_EXAMPLE = 4  # what a training step costs, in forward passes
 _MOVES_A_POINT = 1.3  # in a game between young networks
 
 
