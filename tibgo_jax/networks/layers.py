@@ -142,7 +142,7 @@ def _affine(layout: Layout, x: jax.Array, gain: jax.Array, offset: jax.Array) ->
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1))
 def _normalized(layout: Layout, epsilon: float, x: jax.Array, scale: jax.Array, bias: jax.Array) -> Any:
-    """Batch norm, and the mean and variance that it used. Its gradient by hand has half of JAX's small kernels."""
+    """Batch norm, and the mean and variance that it used. Its gradient takes both its sums together."""
     return _normalize(layout, epsilon, x, scale, bias)[0]
 
 

@@ -42,21 +42,12 @@ class Packing:
     def pack(self, weights: Weights) -> "Packed":
         return Packed(self._pack_params(weights.params), _join(weights.batch_stats, self.batch_stats), self)
 
-    def unpack(self, packed: "Packed") -> Weights:
-        return Weights(self._unpack_params(packed.params), _split(packed.batch_stats, self.batch_stats))
-
     def _pack_params(self, params: Arrays) -> Any:
         if self.form == "names":
             return params
         stacks = [_join(params, each).reshape(len(each), -1, each[0][1][-1]) for each in self.stacks]
         vector = _join(params, self.vector)
         return [vector, *stacks] if self.form == "stacks" else vector
-
-    def _unpack_params(self, params: Any) -> Arrays:
-        if self.form == "names":
-            return params
-        parts = zip(jax.tree.leaves(params), (self.vector, *self.stacks), strict=True)
-        return {name: array for part, shapes in parts for name, array in _split(part.ravel(), shapes).items()}
 
 
 class Packed(struct.PyTreeNode):
@@ -65,7 +56,12 @@ class Packed(struct.PyTreeNode):
     packing: Packing = struct.field(pytree_node=False)
 
     def unpack(self) -> Weights:
-        return self.packing.unpack(self)
+        packing = self.packing
+        params = self.params
+        if packing.form != "names":
+            parts = zip(jax.tree.leaves(params), (packing.vector, *packing.stacks), strict=True)
+            params = {name: array for part, shapes in parts for name, array in _split(part.ravel(), shapes).items()}
+        return Weights(params, _split(self.batch_stats, packing.batch_stats))
 
 
 def _shapes(arrays: Arrays) -> _Shapes:

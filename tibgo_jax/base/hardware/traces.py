@@ -88,6 +88,5 @@ def _code() -> tuple[str, ...] | None:
     paths = sorted(_PACKAGE.rglob("*.py"))
     if any(path.stat().st_mtime > IMPORTED_AT for path in paths):
         return None
-    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest(), *map(
-        importlib.metadata.version, _LIBRARIES
-    )
+    source = hashlib.sha256(b"".join(map(Path.read_bytes, paths)))
+    return source.hexdigest(), *map(importlib.metadata.version, _LIBRARIES)
