@@ -2,6 +2,7 @@
 
 import functools
 import re
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import scipy.ndimage
 
 from tibgo_jax import Game, Rules
+from tibgo_jax.base.hardware import compiler
 from tibgo_jax.game import bitboards, indexing, knowledge, symmetries
 from tibgo_jax.search.evaluators import random_actions
 
@@ -65,7 +67,7 @@ def random_games():
 def test_comparing_in_place_of_indexing_plays_the_same_games(monkeypatch):
     indexed = jax.jit(functools.partial(random_games))()
     used = []
-    monkeypatch.setattr(indexing, "_by_platform", lambda _, compared, *arrays: used.append(1) or compared(*arrays))
+    monkeypatch.setattr(indexing, "platforms", SimpleNamespace(target=lambda: used.append(1) or "tpu"))
     with jax.default_matmul_precision("highest"):  # any other setting of JAX's has the rules' own `jit`s traced anew
         jax.tree.map(np.testing.assert_array_equal, jax.jit(functools.partial(random_games))(), indexed)
     assert len(used) >= 15
@@ -75,5 +77,6 @@ def test_comparing_in_place_of_indexing_plays_the_same_games(monkeypatch):
 @pytest.mark.parametrize(("platform", "indexes"), [("tpu", False), ("cuda", True)])
 def test_a_tpu_gets_rules_and_planes_without_gathers_and_scatters(platform, indexes):
     states = jax.vmap(GAME.init, axis_size=16)()
-    text = jax.export.export(jax.jit(move), platforms=[platform])(states, np.zeros(16, np.int32)).mlir_module()
+    jitted = compiler.jit(move, platform.replace("cuda", "gpu"))
+    text = jax.export.export(jitted, platforms=[platform])(states, np.zeros(16, np.int32)).mlir_module()
     assert bool(re.search(r"stablehlo\.(gather|scatter)", text)) == indexes

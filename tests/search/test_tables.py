@@ -10,7 +10,7 @@ import pytest
 from tibgo_jax import Game, Rules, batched_search
 from tibgo_jax.search import tables
 
-AS_ON_AN_ACCELERATOR = SimpleNamespace(platform_dependent=lambda cpu, default: default())
+AS_ON_AN_ACCELERATOR = SimpleNamespace(target=lambda: "gpu")
 NODES, MOVES = np.int32([4, 0, 2**30, 2]), np.int32([1, 2, 0, 1])
 
 
@@ -26,7 +26,7 @@ def test_comparing_reads_and_writes_what_indexing_does(monkeypatch, dtype, where
         written = tables.write(array, where, ~read if dtype is bool else 7 - read)
         return read, written, tables.count(array.astype("i"), where)
 
-    monkeypatch.setattr(tables, "lax", AS_ON_AN_ACCELERATOR)
+    monkeypatch.setattr(tables, "platforms", AS_ON_AN_ACCELERATOR)
     assert "gather" not in (text := str(jax.make_jaxpr(everything)(array, where))) and "scatter" not in text
     read, *compared = jax.jit(everything)(array, where)
     monkeypatch.setattr(tables, "_MOST_COMPARISONS", 0)
@@ -51,6 +51,6 @@ def test_a_search_that_compares_grows_the_same_tree(monkeypatch):
         return jax.jit(lambda: batched_search(game, predict, jax.random.key(1), states, explore=True, simulations=16))()
 
     indexed = search()
-    monkeypatch.setattr(tables, "lax", AS_ON_AN_ACCELERATOR)
+    monkeypatch.setattr(tables, "platforms", AS_ON_AN_ACCELERATOR)
     chex.assert_trees_all_close(search(), indexed, atol=1e-6)
     assert indexed.tree.embeddings.state.is_over.any()

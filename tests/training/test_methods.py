@@ -14,6 +14,7 @@ from endings import SEKI
 
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
+from tibgo_jax.base.hardware import platforms
 from tibgo_jax.config import LearnerConfig, ReplayConfig, SelfPlayConfig
 from tibgo_jax.game import scoring
 from tibgo_jax.networks.network import Network
@@ -191,7 +192,7 @@ def test_muon_sees_wide_kernels_as_stacked_matrices_and_gives_them_back():
 @pytest.mark.parametrize("is_one_stack", [False, True])
 def test_our_muon_is_optaxs(monkeypatch, is_one_stack):
     if is_one_stack:
-        monkeypatch.setattr(jax.lax, "platform_dependent", lambda stacks, cpu, default: default(stacks))
+        monkeypatch.setattr(platforms, "target", lambda: "gpu")
     rng = np.random.default_rng(0)
     params, *grads = ([rng.normal(size=shape).astype("f") for shape in (7, (2, 20, 8), (1, 9, 12))] for _ in range(4))
     stacked = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=2)

@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from tibgo_jax.base.hardware import platforms
+
 _STEPS_A_TRIP = 4
 
 
@@ -28,7 +30,7 @@ def flood(seeds: jax.Array, within: jax.Array) -> jax.Array:
 
     On an accelerator each trip of a loop of unknown length waits for the host, so there the steps are fixed.
     """
-    return lax.platform_dependent(seeds, within, cpu=flood_by_growing, default=flood_by_shrinking)
+    return (flood_by_growing if platforms.target() == "cpu" else flood_by_shrinking)(seeds, within)
 
 
 def flood_by_growing(seeds: jax.Array, within: jax.Array) -> jax.Array:

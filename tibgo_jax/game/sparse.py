@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from tibgo_jax.base.hardware import platforms
+
 _GROUP = 8  # boards worked on at once
 
 
@@ -20,9 +22,6 @@ def only_if(wanted: jax.Array, function: Callable[[jax.Array], Any], board: jax.
     def masked(wanted: jax.Array, board: jax.Array) -> Any:
         """A blank board's floods end at once."""
         return function(jnp.where(wanted, board, 0))
-
-    def everywhere(_: jax.Array, boards: jax.Array) -> Any:
-        return jax.vmap(function)(boards)
 
     def gathered(wanted: jax.Array, boards: jax.Array) -> Any:
         def do_group(carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
@@ -40,7 +39,7 @@ def only_if(wanted: jax.Array, function: Callable[[jax.Array], Any], board: jax.
     @batchable.def_vmap
     def _batched(count: int, is_batched: list[bool], wanted: jax.Array, boards: jax.Array) -> Any:
         if count > _GROUP and all(is_batched):
-            results = lax.platform_dependent(wanted, boards, cpu=gathered, default=everywhere)
+            results = gathered(wanted, boards) if platforms.target() == "cpu" else jax.vmap(function)(boards)
         else:
             results = jax.vmap(masked, tuple(0 if each else None for each in is_batched), axis_size=count)(
                 wanted, boards

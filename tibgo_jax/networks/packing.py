@@ -12,6 +12,7 @@ import numpy as np
 from flax import struct
 from jax import lax
 
+from tibgo_jax.base.hardware import platforms
 from tibgo_jax.networks.network import Arrays, Weights
 
 _NARROWEST_MATRIX = 8  # depthwise kernels, and those that write a prediction, stay with AdamW
@@ -90,6 +91,4 @@ def _split(vector: Any, shapes: _Shapes) -> Arrays:
     def places(starts: Any) -> Any:
         return zip(shapes, starts, sizes, strict=True)
 
-    if isinstance(vector, np.ndarray):
-        return sliced(vector)
-    return lax.platform_dependent(vector, cpu=sliced_alike, default=sliced)
+    return sliced(vector) if isinstance(vector, np.ndarray) or platforms.target() != "cpu" else sliced_alike(vector)

@@ -18,8 +18,8 @@ def with_pass_heard(game: Game, states: State, logits: jax.Array) -> jax.Array:
 
     Then the search tries it, and values decide.
     """
-    passed = jax.vmap(functools.partial(game.step, action=game.rules.points))(states)
-    wins = jax.vmap(functools.partial(scoring.outcome, game.rules))(passed) == states.to_play
+    ends = (states.recent_moves[:, 0] == game.rules.points) | (states.move_count + 1 >= game.rules.max_moves)
+    wins = jax.vmap(functools.partial(scoring.outcome, game.rules))(states.replace(is_over=ends)) == states.to_play
     safe, costly = jax.vmap(knowledge.borders)(states)
     is_heard = (wins | (costly.any(-1) & ~safe.any(-1))) & (logits[:, -1] > MASKED / 2)
     return logits.at[:, -1].set(jnp.where(is_heard, logits.max(-1), logits[:, -1]))

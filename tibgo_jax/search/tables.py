@@ -6,13 +6,13 @@ slow at indexing. An index past the end reads something meaningless, and writes 
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
+
+from tibgo_jax.base.hardware import platforms
 
 _MOST_COMPARISONS = 4096  # enough for self-play's trees of 17 nodes, each with 9 moves
 _DROPPED: dict[str, Any] = {"mode": "drop", "wrap_negative_indices": False}
@@ -23,44 +23,39 @@ Where = jax.Array | tuple[jax.Array, ...]  # arrays of one shape, for the leadin
 def read(array: Any, where: Where) -> Any:
     if isinstance(array, np.ndarray) and isinstance(where, np.ndarray):  # on the host, where JAX would compile
         return array[where]
-
-    def compared(matches: jax.Array, first: int) -> jax.Array:
-        return _only(matches, array, range(first, first + len(_parts(where))))
-
-    return _either(array, where, lambda: jnp.asarray(array).at[where].get(mode="clip"), compared)
+    if (matches := _matches(array, where)) is None:
+        return jnp.asarray(array).at[where].get(mode="clip")
+    return _only(matches, array, _indexed_axes(where))
 
 
 def write(array: jax.Array, where: Where, values: Any) -> jax.Array:
-    def compared(matches: jax.Array, first: int) -> jax.Array:
-        spread = jnp.expand_dims(jnp.asarray(values, array.dtype), range(first, first + len(_parts(where))))
-        return jnp.where(matches.any(range(first)), _only(matches, spread, range(first)), array)
-
-    return _either(array, where, lambda: array.at[where].set(values, **_DROPPED), compared)
+    if (matches := _matches(array, where)) is None:
+        return array.at[where].set(values, **_DROPPED)
+    spread = jnp.expand_dims(jnp.asarray(values, array.dtype), _indexed_axes(where))
+    places = range(matches.ndim - array.ndim)
+    return jnp.where(matches.any(places), _only(matches, spread, places), array)
 
 
 def count(array: jax.Array, where: Where) -> jax.Array:
     """Adds one."""
-
-    def compared(matches: jax.Array, first: int) -> jax.Array:
-        return array + matches.any(range(first))
-
-    return _either(array, where, lambda: array.at[where].add(1, **_DROPPED), compared)
+    if (matches := _matches(array, where)) is None:
+        return array.at[where].add(1, **_DROPPED)
+    return array + matches.any(range(matches.ndim - array.ndim))
 
 
-def _either(
-    array: jax.Array, where: Where, indexed: Callable[[], jax.Array], compared: Callable[[jax.Array, int], jax.Array]
-) -> jax.Array:
-    """`compared` gets bool[*where, *array], with 1 for the axes that are not indexed, and the array's first axis."""
+def _matches(array: jax.Array, where: Where) -> jax.Array | None:
+    """bool[*where, *array], with 1 for the axes that are not indexed. None where indexing is faster."""
     parts = _parts(where)
-    if array.size * parts[0].size > _MOST_COMPARISONS:
-        return indexed()
+    if platforms.target() == "cpu" or array.size * parts[0].size > _MOST_COMPARISONS:
+        return None
+    indices = (part.reshape(part.shape + (1,) * array.ndim) for part in parts)
+    return functools.reduce(operator.and_, map(operator.eq, indices, np.indices(array.shape, np.int32, sparse=True)))
 
-    def by_comparing() -> jax.Array:
-        entries = np.indices(array.shape, np.int32, sparse=True)
-        indices = (part.reshape(part.shape + (1,) * array.ndim) for part in parts)
-        return compared(functools.reduce(operator.and_, map(operator.eq, indices, entries)), parts[0].ndim)
 
-    return lax.platform_dependent(cpu=indexed, default=by_comparing)
+def _indexed_axes(where: Where) -> range:
+    """The axes of `_matches` that are the array's indexed ones."""
+    parts = _parts(where)
+    return range(parts[0].ndim, parts[0].ndim + len(parts))
 
 
 def _parts(where: Where) -> tuple[jax.Array, ...]:

@@ -10,6 +10,7 @@ import optax
 from jax import lax
 
 from tibgo_jax.base import plugins
+from tibgo_jax.base.hardware import platforms
 from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.config import OPTIMIZERS, LearnerConfig
 from tibgo_jax.networks.packing import Form
@@ -71,7 +72,7 @@ def orthogonal_steps(stacks: list[jax.Array]) -> list[jax.Array]:
         return []
     is_tall = [stack.shape[1] > stack.shape[2] for stack in stacks]
     wide = [stack.mT if turned else stack for stack, turned in zip(stacks, is_tall, strict=True)]
-    found = lax.platform_dependent(wide, cpu=lambda each: list(map(_newton_schulz, each)), default=_as_one_stack)
+    found = list(map(_newton_schulz, wide)) if platforms.target() == "cpu" else _as_one_stack(wide)
     return [
         _ADAM_STEP * math.sqrt(stack.shape[2]) * (stack.mT if turned else stack)
         for stack, turned in zip(found, is_tall, strict=True)

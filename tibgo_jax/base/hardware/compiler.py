@@ -14,7 +14,7 @@ from jax.sharding import Mesh, NamedSharding
 
 from tibgo_jax.base import plugins
 from tibgo_jax.base.files import writing
-from tibgo_jax.base.hardware import traces
+from tibgo_jax.base.hardware import platforms, traces
 from tibgo_jax.base.hardware.devices import cores
 
 # JAX 0.10 would drop the barriers of `batch_last.pin` before it fuses.
@@ -44,6 +44,7 @@ def jit(function: Callable[..., Any], platform: str, shards: int = 1, identity: 
 
     With an `identity`, as `traces.kept` takes it, the traced program is kept on disk beside the compiled one.
     """
+    function = platforms.targeting(platform)(function)
     if identity is not None:
         function = traces.kept(function, identity, platform)
     wanted: dict[str, Any] = GPU_OPTIONS if platform == "gpu" else {}
