@@ -18,6 +18,7 @@ from tibgo_jax.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 TINY = str(ROOT / "tests" / "tiny.yaml")
+SAMPLES = ROOT / "tests" / "samples"
 TIBGO = [sys.executable, "-c", "from tibgo_jax.cli.main import main; main()"]
 
 

@@ -6,7 +6,7 @@ import shutil
 import jax
 import numpy as np
 import pytest
-from conftest import ROOT, TINY
+from conftest import ROOT, SAMPLES, TINY
 
 from tibgo_jax import Game, Rules, UserError, evaluate, load_config, read_metrics, write_sgf
 from tibgo_jax.config import METHODS, LearnerConfig
@@ -15,6 +15,7 @@ from tibgo_jax.networks.heads import Prediction
 from tibgo_jax.players.specs import parse_player
 from tibgo_jax.records.results import stated_ending
 from tibgo_jax.records.sgf import read_sgf
+from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.runs.models import read_any_model
 from tibgo_jax.tools.report.page import report_html
@@ -254,3 +255,13 @@ def test_too_few_games_are_refused_before_anything_is_written(tibgo, tmp_path):
     assert "no file or folder at" in tibgo("fit", "network", tmp_path / "games").err
     with pytest.raises(UserError, match="0 usable and 0 unusable"):
         read_dataset([tmp_path], None, needs_results=False)
+
+
+def test_pretrained_is_the_model_of_the_games_board_at_every_start(tibgo, tmp_path, monkeypatch):
+    methods = []
+    monkeypatch.setattr("tibgo_jax.cli.fit._run", lambda method, *_: methods.append(method))
+    games = SAMPLES / "three-17x17-games.sgf"
+    for start in ("pretrained", pretrained.path_for(17), pretrained.path_for(9)):
+        assert tibgo("fit", "network", games, "--init-from", start, "--run-dir", tmp_path).status == 0
+    first, right, wrong = (method.origins["checksum"] for method in methods)
+    assert first == right != wrong

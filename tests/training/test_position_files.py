@@ -1,5 +1,7 @@
 """`tibgo selfplay`, and learning from its file."""
 
+import zipfile
+
 import jax
 import numpy as np
 import pytest
@@ -77,3 +79,19 @@ def test_a_player_without_a_search_and_too_many_games_are_refused(tibgo, tmp_pat
     for arguments, message in ((["random"], "has no search"), (["pretrained", "--games", 10**6], "write at most")):
         result = tibgo("selfplay", *arguments, "--out", tmp_path / "games.npz")
         assert result.status == 2 and message in result.err and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "member",
+    [b"no array", b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f4'\n", "huge"],
+    ids=["bytes", "cut header", "huge shape"],
+)
+def test_a_file_with_a_broken_array_is_unusable(tmp_path, member):
+    path = tmp_path / "games.npz"
+    columns = dict.fromkeys(("game", "move", "action", "value"), np.zeros(1, np.int32))
+    path.write_bytes(position_files.file_bytes(Rules.tibetan(5), "me", columns))
+    with zipfile.ZipFile(path, "a") as archive, archive.open("policy.npy", "w") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (10**12, 26)}
+        np.lib.format.write_array_header_1_0(file, header) if member == "huge" else file.write(member)
+    (error,) = position_files.read_each(path)
+    assert "is damaged" in str(error)

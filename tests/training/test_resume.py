@@ -130,7 +130,7 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from the reads that Orbax abandons
-@pytest.mark.parametrize("lost", [None, "_CHECKPOINT_METADATA", "manifest.ocdbt"])
+@pytest.mark.parametrize("lost", [None, "_CHECKPOINT_METADATA", "_METADATA"])
 def test_a_half_written_checkpoint_is_set_aside(run_copy, lost):
     newest, warnings = run_copy / "checkpoints" / "6", []
     (newest / lost).unlink() if lost else cut_short(newest)

@@ -1,6 +1,7 @@
-"""Writing files so that a crash or a full disk leaves the old contents, never half of the new."""
+"""Writing files so that a crash leaves the old contents, and reading them so that an error is never an absence."""
 
 import contextlib
+import errno
 import os
 import re
 import secrets
@@ -13,6 +14,7 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.version import VERSION
 
 PARTIAL = ".tibgo-*.partial"  # a file while it is written; the star is random
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):[/\\]+")  # `Path` drops one slash; a single letter is a Windows drive
 
 
@@ -57,6 +59,35 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """As `writing`. A file that cannot be read just now is neither absent nor damaged."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"cannot read {error.filename or path}: {error.strerror or error}") from None
+
+
+def exists(path: Path) -> bool:
+    """Unlike Python's own, it does not take an error of the system for a no."""
+    with reading(path):
+        try:
+            path.stat()
+        except OSError as error:
+            if error.errno not in _ABSENT:
+                raise
+            return False
+        except ValueError:  # no file can have that name
+            return False
+    return True
+
+
+def listing(folder: Path) -> list[Path]:
+    """Empty if there is no such folder. Unlike `glob`, it does not hide an error of the system."""
+    with reading(folder):
+        return list(folder.iterdir()) if exists(folder) else []
 
 
 def check_format(path: Path, found: Any, newest: int) -> None:

@@ -11,7 +11,7 @@ from tibgo_jax.base.outputs import Output
 from tibgo_jax.cli.options import Force
 from tibgo_jax.drawing.text import printable
 from tibgo_jax.runs import models, pretrained
-from tibgo_jax.runs.folder import find_model
+from tibgo_jax.runs.folder import RunFolder, find_model
 
 
 def command(
@@ -30,10 +30,16 @@ def command(
     source = find_model(run, size)
     model = models.read_any_model(source)
     iteration = model.provenance.get("iteration")
-    name = source.resolve().parent.parent.name if source.parent.name == "models" else source.stem
-    out = out or Path(f"{name}-{iteration if isinstance(iteration, int) else 'model'}{models.SUFFIX}")
-    output = Output.claim(out, models.SUFFIX, overwrite=force)
+    output = Output.claim(out or Path(_name_for(source, iteration) + models.SUFFIX), models.SUFFIX, overwrite=force)
     data = models.model_bytes(model)
     output.write(data)
     if not output.is_stream():  # which may be where this would go
         print(printable(f"Wrote {output.path} ({len(data) / 1e6:.2f} MB): {model.rules}, iteration {iteration}."))
+
+
+def _name_for(source: Path, iteration: object) -> str:
+    if source.parent == pretrained.FOLDER:
+        return source.stem if source.stem in models.CLASSIC_KINDS else f"{pretrained.NAME}-{source.stem}"
+    above = source.resolve().parent.parent
+    name = above.name if RunFolder(above).is_run() else source.stem
+    return f"{name}-{iteration if isinstance(iteration, int) else 'model'}"

@@ -17,6 +17,7 @@ from tibgo_jax.config_files import SHIPPED, read_config, with_overrides
 from tibgo_jax.drawing.text import printable
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.folder import RunFolder, find_model
 from tibgo_jax.runs.models import ClassicModel, Model, read_any_model, read_model
 from tibgo_jax.training import limits
@@ -60,7 +61,7 @@ def fit(
         raise UserError(f"{init_from} holds the weights of `fit {found}`, not of `fit {kind}`")
     rules = _stated_rules(settings)
     if isinstance(start, Model):
-        settings = settings.replace(network=_network_of(start, overrides))
+        _network_of(start, overrides)  # refuses a change now, before the games are read
 
     from tibgo_jax.base.hardware import starting
     from tibgo_jax.training.datasets import read_dataset
@@ -75,6 +76,10 @@ def fit(
         f"moves. Held out: {dataset.held_out:,}. Used under other rules, komi or starting stones: "
         f"{dataset.under_other_rules:,}. Unusable: {len(dataset.unusable):,}."
     )
+    if init_from == pretrained.NAME:  # only the games tell which board that is for
+        start = read_model(find_model(init_from, dataset.rules.size))
+    if isinstance(start, Model):
+        settings = settings.replace(network=start.network)
     source = ", ".join(map(str, filter(None, [*sources, init_from])))
     _run(Supervised(kind.value, settings.replace(rules=dataset.rules).filled(), dataset, source, start), folder, began)
 

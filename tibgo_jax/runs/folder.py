@@ -16,7 +16,7 @@ import yaml
 
 from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import NoModelError, UserError
-from tibgo_jax.base.files import PARTIAL, check_format, local_path, write_atomically, writing
+from tibgo_jax.base.files import PARTIAL, check_format, exists, listing, local_path, write_atomically, writing
 from tibgo_jax.base.plugins import Signatures
 from tibgo_jax.base.settings import AUTO
 from tibgo_jax.base.version import VERSION
@@ -88,7 +88,7 @@ class RunFolder:
         return self.path / "config.yaml"
 
     def is_run(self) -> bool:
-        return os.path.isfile(self._manifest)
+        return exists(self._manifest)
 
     def manifest(self) -> dict[str, Any]:
         try:
@@ -123,7 +123,7 @@ class RunFolder:
         """
         if (recorded := self.config()) is None:
             return None
-        saved = self._config_file() if os.path.exists(self._config) else recorded
+        saved = self._config_file() if exists(self._config) else recorded
         saved = saved.filled({key: recorded.value_at(key) for key in saved.open_keys})
         if not reopens_sizes:
             return saved
@@ -153,7 +153,7 @@ class RunFolder:
             # With nothing saved there is nothing to lose, so a corrected config may start afresh.
             manifest = self.manifest()
             has_resumed = any(start.get("iteration") for start in manifest.get("starts", []))
-            if manifest.get("has_saved", has_resumed or (self.path / MODELS).exists()):
+            if manifest.get("has_saved", has_resumed or exists(self.path / MODELS)):
                 if not self.model_iterations():
                     raise UserError(f"{self.path} has lost its checkpoints and models: choose another --run-dir")
                 raise UserError(f"{self.path} has models but no checkpoint to resume from. {self.how_to_go_on()}")
@@ -253,7 +253,7 @@ class RunFolder:
         return self.path / shelf / f"{iteration:06d}{models.SUFFIX}"
 
     def model_iterations(self, shelf: str = MODELS) -> list[int]:
-        paths = [path for path in (self.path / shelf).glob(f"*{models.SUFFIX}") if path.stem.isdecimal()]
+        paths = [path for path in listing(self.path / shelf) if path.stem.isdecimal()]
         return sorted(int(path.stem) for path in paths if path == self.model_path(int(path.stem), shelf))
 
     def add_model(self, iteration: int, model: models.Model | models.ClassicModel, keep: int) -> None:
@@ -323,12 +323,12 @@ def _fixed_changes(saved: RunConfig, wanted: RunConfig) -> list[str]:
 
 def whole_checkpoints(folder: Path) -> list[int]:
     """Their iterations, in order."""
-    return sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal() and is_whole(path))
+    return sorted(int(path.name) for path in listing(folder) if path.name.isdecimal() and is_whole(path))
 
 
 def is_whole(checkpoint: Path) -> bool:
     """The marker comes before the folder, and Orbax's own file after all the others."""
-    return not checkpoint.with_suffix(SAVING).exists() or (checkpoint / "commit_success.txt").exists()
+    return not exists(checkpoint.with_suffix(SAVING)) or exists(checkpoint / "commit_success.txt")
 
 
 def spread(iterations: Sequence[int], count: int) -> list[int]:

@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tibgo_jax.base.errors import UserError
-from tibgo_jax.base.files import local_path, write_atomically, writing
+from tibgo_jax.base.files import exists, local_path, reading, write_atomically, writing
 
 Metrics = dict[str, Any]
 _FILE = "metrics.jsonl"
@@ -16,7 +15,7 @@ _FILE = "metrics.jsonl"
 
 def metrics_so_far(run_dir: Path) -> list[Metrics]:
     """None yet is no fault."""
-    return read_metrics(run_dir) if os.path.exists(run_dir / _FILE) else []
+    return read_metrics(run_dir) if exists(run_dir / _FILE) else []
 
 
 def read_metrics(run_dir: str | os.PathLike[str]) -> list[Metrics]:
@@ -29,10 +28,8 @@ def read_metrics(run_dir: str | os.PathLike[str]) -> list[Metrics]:
         One dict an iteration.
     """
     path = local_path(run_dir) / _FILE
-    try:
+    with reading(path):
         lines = path.read_bytes().splitlines()
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
     rows = []
     for line in lines:
         try:

@@ -78,7 +78,10 @@ def read_any_model(path: Path) -> Model | ClassicModel:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})[_KEY])
             check_format(path, header["format_version"], FORMAT_VERSION)
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+            names = file.keys()
+            if odd := {file.get_slice(name).get_dtype() for name in names} - {"F32"}:
+                raise UserError(f"{path} holds weights in {min(odd)}, and a model's are float32")
+            tensors = {name: file.get_tensor(name) for name in names}
         rules = header["rules"]
         kind = header.get("kind")
         planes, network = (None, None) if kind else (header["planes"], header["network"])
@@ -93,6 +96,8 @@ def read_any_model(path: Path) -> Model | ClassicModel:
         raise UserError(f"{path} is not a tibgo-jax model file, or is damaged") from None
     if checksum != checksum_of(tensors):
         raise UserError(f"{path} is damaged: its weights do not match their checksum")
+    if broken := [name for name, array in tensors.items() if not np.isfinite(array).all()]:
+        raise UserError(f"{path}: the weights '{min(broken).partition('/')[2]}' are not finite")
     if kind and kind not in CLASSIC_KINDS:
         raise UserError(f"{path} is for the player {kind!r}, which this version lacks")
     if not kind and planes not in PLANE_SETS and planes not in plugins.names("set of planes"):

@@ -3,8 +3,6 @@
 import dataclasses
 import io
 import json
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -59,12 +57,12 @@ def _read(path: Path) -> tuple[Rules, list[np.ndarray]]:
                 raise UserError(f"it is not from tibgo selfplay: it has no array '{missing[0]}'")
             check_format(path, file["format_version"].item(), FORMAT_VERSION)
             rules = Rules.parse(json.loads(file["rules"].item()))
-            columns = {name: file[name] for name in _NEEDED}
+            columns = {name: file[name].view() for name in _NEEDED}  # a member that is no array comes as bytes
     except UserError:
         raise
     except OSError as error:
         raise UserError(f"cannot read it: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, TypeError):
+    except Exception:  # whatever NumPy's parser, zipfile or an absurd shape happens to raise
         raise UserError("it is not an npz file of plain arrays, or is damaged") from None
     rows = columns["game"].size
     for name, column in columns.items():

@@ -13,8 +13,8 @@ from jax.experimental import multihost_utils
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware.config import Cluster
 
+_PATIENCE_SECONDS = 300  # for the coordinator's name to resolve, as JAX has it
 _HEARTBEAT_SECONDS = 30  # of silence, after which a process counts as dead
-_LOOPBACK = ("127.", "localhost:", "[::1]:")
 
 
 @contextlib.contextmanager
@@ -23,16 +23,16 @@ def joined(cluster: Cluster) -> Iterator[None]:
     jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from the trainer
     # Collectives wait for ever unless every process compiled the very same program, and the leader's callers differ.
     jax.config.update("jax_traceback_in_locations_limit", 0)
-    address = cluster.coordinator
     try:
+        address = cluster.coordinator or _detected_coordinator()
         jax.distributed.initialize(
             address,
             cluster.processes,
             cluster.process_id,
-            cluster_detection_method="deactivate" if address else None,
+            cluster_detection_method="deactivate" if cluster.coordinator else None,
             heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
-            # JAX would listen on every interface, even for a cluster within one machine.
-            coordinator_bind_address=address if address and address.startswith(_LOOPBACK) else None,
+            # JAX would listen on every interface, and its service asks for no password.
+            coordinator_bind_address=os.environ.get("JAX_COORDINATOR_BIND_ADDRESS") or address,
         )
     except ValueError:
         raise UserError("JAX found no cluster: give --coordinator, --processes and --process-id") from None
@@ -50,6 +50,14 @@ def joined(cluster: Cluster) -> Iterator[None]:
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(2 if isinstance(error, UserError) else 1)  # a normal exit would wait for the others
+
+
+def _detected_coordinator() -> str | None:
+    """What `initialize` would find. JAX has no public way to ask, nor to have it listen there alone."""
+    from jax._src.clusters import ClusterEnv
+
+    given = os.environ.get("JAX_COORDINATOR_ADDRESS")
+    return given or ClusterEnv.auto_detect_unset_distributed_params(None, None, None, None, None, _PATIENCE_SECONDS)[0]
 
 
 def is_leader() -> bool:

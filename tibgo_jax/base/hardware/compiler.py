@@ -122,9 +122,26 @@ def use_cache(folder: Path | None = None) -> None:
         compilation_cache.reset_cache()  # JAX may have opened another
     elif jax.config.values["jax_compilation_cache_dir"] is not None or (folder := _usual_cache()) is None:
         return
+    _drop_damaged_programs(folder)
     jax.config.update("jax_compilation_cache_dir", str(folder.resolve()))
     jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def _drop_damaged_programs(folder: Path) -> None:
+    """JAX warns of an entry that is cut short, but never replaces it. Each is checked once after it changes."""
+    stamp = folder / ".checked"
+    with contextlib.suppress(OSError):  # a cache that cannot be mended only costs time
+        checked = stamp.stat().st_mtime_ns if stamp.exists() else 0
+        stamp.touch()
+        for path in (path for path in folder.glob("*-cache") if path.stat().st_ctime_ns >= checked):
+            from jax._src.compilation_cache import decompress_executable  # zlib or zstd, by what is installed
+
+            data = path.read_bytes()
+            try:
+                decompress_executable(data)
+            except Exception:  # each has errors of its own
+                path.unlink()
 
 
 def _usual_cache() -> Path | None:
