@@ -12,6 +12,7 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.settings import Settings
 from tibgo_jax.game import layouts
 
+_TRADITIONAL_SIZE = 17
 _CHINESE = {
     "first_player": "black",
     "recapture": "ko",
@@ -19,6 +20,12 @@ _CHINESE = {
     "centre_bonus": 0,
     "group_tax": 0,
     "komi": 7.5,
+}
+_SHANGRI_LA = {"corner_bonus": 40, "centre_bonus": 10, "group_tax": 0, "symbol_bonus": 0, "komi": 0}
+BASES: dict[str, dict[str, Any]] = {
+    "tibetan": {},
+    "chinese": _CHINESE,
+    "shangri-la": _SHANGRI_LA | {"size": _TRADITIONAL_SIZE},
 }
 _MAX_POINTS = 10_000  # for bonuses and komi: float32 still counts half points exactly
 
@@ -42,7 +49,7 @@ class Symbol(Settings):
 class Rules(Settings):
     """`base` and `size` choose the defaults of the other fields; docs/rules.md explains each."""
 
-    base: Literal["tibetan", "chinese"] = "tibetan"
+    base: Literal["tibetan", "chinese", "shangri-la"] = "tibetan"
     size: int = Field(default=9, ge=MIN_SIZE, le=MAX_SIZE)
     first_player: Literal["black", "white"] = "white"
     black_stones: tuple[str, ...] = ()
@@ -77,6 +84,22 @@ class Rules(Settings):
         """
         return cls.parse({"base": "chinese", "size": size, "komi": komi, **changes})
 
+    @classmethod
+    def shangri_la(cls, size: int = 17, **changes: Any) -> Self:
+        """Tibetan Go as professionals played it at Shangri-la: twice the bonuses, and no komi or group tax.
+
+        Args:
+            size: of the board, 5 to 19.
+            changes: any other field.
+        """
+        return cls.parse({"base": "shangri-la", "size": size, **changes})
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed. With another `base` or `size`, what had its usual value gets the new one."""
+        if changes.keys() & {"base", "size"}:
+            return self.parse({"base": self.base, "size": self.size, **self.changes, **changes})
+        return super().replace(**changes)
+
     @property
     def points(self) -> int:
         """The number of points, which is also the action that passes."""
@@ -108,7 +131,7 @@ class Rules(Settings):
 
     def resized(self, size: int) -> Self:
         """The same variant on another board."""
-        return self.parse({"base": self.base, "size": size, **self.changes})
+        return self.replace(size=size)
 
     def with_stones(self, colour: int, points: Iterable[int]) -> Self:
         """With more starting stones."""
@@ -133,15 +156,17 @@ class Rules(Settings):
     def _fill_defaults(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
-        is_chinese = values.get("base") == "chinese"
-        defaults: dict[str, Any] = dict(_CHINESE) if is_chinese else {}
+        base = str(values.get("base"))
+        defaults = dict(BASES.get(base, {}))
         # A bad size is left for its own field to report.
         with contextlib.suppress(TypeError, ValueError, OverflowError):
-            size = int(float(values.get("size", cls.model_fields["size"].default)))
+            size = int(float((defaults | values).get("size", cls.model_fields["size"].default)))
             if MIN_SIZE <= size <= MAX_SIZE:
                 defaults["max_moves"] = 2 * size**2
-                if not is_chinese:
-                    defaults["black_stones"], defaults["white_stones"] = layouts.tibetan_stones(size)
+                if base != "chinese":
+                    is_turned = base == "shangri-la" and size == _TRADITIONAL_SIZE  # by a quarter, which swaps them
+                    stones = layouts.tibetan_stones(size)
+                    defaults["black_stones"], defaults["white_stones"] = stones[::-1] if is_turned else stones
         return defaults | values
 
     @pydantic.field_validator("black_stones", "white_stones", mode="before")

@@ -1,13 +1,13 @@
 """The record of a game, and any position in it."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, Self
 
 import numpy as np
 from jax.typing import ArrayLike
 
-from tibgo_jax.base.coordinates import COLOUR_NAMES, to_vertex
+from tibgo_jax.base.coordinates import COLOUR_NAMES, WHITE, to_vertex
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.drawing.cards import game_card
 from tibgo_jax.game import moves, referee
@@ -36,6 +36,7 @@ class Counting:
     method: Literal["area", "territory"] = "area"
     handicap_points: int = 0  # that White gets beside the komi, under some rules of area scoring
     marks: tuple[tuple[int, int], ...] | None = None  # (point, owner), where the territories were agreed
+    has_button: bool = False  # half a point for the first to pass
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Record:
     white: str = ""
     result: str = ""  # as the record states it, such as "B+3" or "W+R"
     counting: Counting | None = None  # None: by area, as the board stands
+    assumptions: tuple[str, ...] = dataclasses.field(default=(), compare=False)  # sentences: what its file left open
 
     @classmethod
     def from_actions(cls, rules: Rules, actions: ArrayLike, *, black: str = "", white: str = "") -> Self:
@@ -148,6 +150,17 @@ class Record:
             return referee.turn_of(state, to_play)
         stones = dict(enumerate(np.asarray(state.stones).tolist())) | dict(event.stones)
         return moves.set_up(list(stones.values()), to_play).replace(move_count=state.move_count)
+
+
+def played_handicap(played: Sequence[Move], size: int) -> int:
+    """The stones with which Black opened before White played any, or 0 if that is no handicap.
+
+    If White then moves twice running, it was a position being laid out.
+    """
+    stones = [at for at, move in enumerate(played) if move.action < size**2]
+    count = next((count for count, at in enumerate(stones) if played[at].colour == WHITE), len(stones))
+    reply = [move.colour for move in played[stones[count] :][:2]] if count < len(stones) else []
+    return count if count > 1 and reply != [WHITE, WHITE] else 0
 
 
 def checked_position(at: int, total: int) -> int:

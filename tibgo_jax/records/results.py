@@ -1,19 +1,57 @@
-"""A game's result, as people write it in a record."""
+"""A game's result, as people write it in a record: in SGF's notation, or in English, Chinese, Japanese or Korean."""
 
 import math
 import re
+import unicodedata
 
-from tibgo_jax.base.coordinates import DRAWS
+from tibgo_jax.base.coordinates import BLACK, DRAWS, WHITE
 
-# Not by time or forfeit, which say nothing of the board.
-_WIN = re.compile(r"(b|black|w|white)\s*\+(?!\s*[tf])\s*([0-9]{1,5}(?:[.,][0-9]+)?)?.*", re.IGNORECASE)
+_COLOUR = re.compile(r"^([bw])\s*\+|\b(black|white)\b|([黑黒흑白백])")
+_WINS = re.compile(r"\+|\bw[io]ns?\b|[胜勝승]")
+_LOSES = re.compile(r"\b(?:resign(?:s|ed)|los(?:es|t))\b|[负負패]|投了")
+_DRAWN = re.compile(r"\bdraw\b|和棋|持碁|ジゴ|무승부")
+_RESIGNED = re.compile(r"\+\s*r|resign|中[盘盤押]|投了|불계")
+_OFF_THE_BOARD = re.compile(r"\+\s*[tf]|time|forfeit|[时時][间間]|超[时時]|反則|不[战戦戰]|시간|반칙|기권")
+# Whole points, then a fraction or a half, then the unit. The count of moves that may come first has a unit of its own.
+_MARGIN = re.compile(
+    r"(?<![0-9.,/])(?=[0-9半반])([0-9]{1,5}(?:[.,][0-9]+)?(?![0-9/]))?[\s又]*(?:([0-9])/([1-9]))?([半반])?\s*"
+    r"(?![0-9.,]|\s*(?:[手수]|moves))(zi\b|子|[目집])?([半반])?"
+)
 
 
 def stated_ending(result: str) -> tuple[float, float]:
-    """Black's result and margin; each is NaN where `result` does not state it."""
-    if result.strip().lower() in DRAWS:
+    """Black's result, and margin in points; each is NaN where `result` does not state it.
+
+    A win by time or forfeit says nothing of the board, so it states neither.
+    """
+    text = _plain(result)
+    if text in DRAWS or _DRAWN.search(text):
         return 0, 0
-    if not (win := _WIN.fullmatch(result.strip())):
+    if not (winner := _winner(text)) or _OFF_THE_BOARD.search(text):
         return math.nan, math.nan
-    sign = 1 if win[1][0] in "bB" else -1
-    return sign, sign * float((win[2] or "nan").replace(",", "."))
+    found = next((each for each in _MARGIN.finditer(text) if each[0].strip()), None)
+    if not found or _RESIGNED.search(text):
+        return winner, math.nan
+    whole, numerator, denominator, half, unit, last_half = found.groups()
+    margin = float((whole or "0").replace(",", ".")) + int(numerator or 0) / int(denominator or 1)
+    margin += 0.5 * bool(half or last_half)
+    return winner, winner * margin * (2 if unit in ("zi", "子") else 1)  # a stone changes hands, so it counts twice
+
+
+def is_uncounted(result: str) -> bool:
+    """Whether it says that the game was decided by resignation, time or forfeit."""
+    text = _plain(result)
+    return bool(_winner(text) and (_RESIGNED.search(text) or _OFF_THE_BOARD.search(text)))
+
+
+def _plain(result: str) -> str:
+    return unicodedata.normalize("NFKC", result[:200]).replace("\u2044", "/").strip().lower()
+
+
+def _winner(text: str) -> int:
+    """0 if it names none."""
+    if not (named := _COLOUR.search(text)):
+        return 0
+    colour = BLACK if named[0][0] in "b黑黒흑" else WHITE
+    verbs = [(found.start(), sign) for sign, verb in ((1, _WINS), (-1, _LOSES)) if (found := verb.search(text))]
+    return colour * min(verbs)[1] if verbs else 0
