@@ -154,3 +154,20 @@ def test_help_mistakes_and_limits_do_not_wait_for_jax(tmp_path, arguments, messa
 def test_the_scripts_are_the_commands(script):
     result = subprocess.run([sys.executable, ROOT / f"{script}.py", "--help"], capture_output=True, text=True)
     assert result.stdout.startswith(f"Usage: tibgo {script}")
+
+
+@pytest.mark.parametrize(
+    ("change", "rules"),
+    [("rules.size=17", Rules.tibetan(17, group_tax=3)), ("rules.base=chinese", Rules.chinese(9, group_tax=3))],
+)
+def test_a_resolved_config_takes_the_game_of_another_size_or_base(tmp_path, change, rules):
+    config = load_config("cpu", ["rules.group_tax=3"])
+    (path := tmp_path / "config.yaml").write_text(config.model_dump_json())
+    assert load_config(path, [change]).rules == config.with_values(dict([change.split("=")])).rules == rules
+
+
+@pytest.mark.parametrize("text", ["", "# nothing yet", "extends:", "extends: ''\nseed: 1"])
+def test_an_empty_config_or_base_is_refused(tmp_path, text):
+    (path := tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(UserError, match="is empty"):
+        load_config(path)

@@ -63,6 +63,7 @@ def train(
     init_from: PathLike | None = None,
     learn_from: PathLike | None = None,
     callback: Callable[[Metrics], object] | None = None,
+    allow_programs: bool = False,
 ) -> list[Metrics]:
     """Starts or resumes a self-play run, showing its progress. SIGTERM and SIGUSR1 save it, and raise `SystemExit`.
 
@@ -72,6 +73,7 @@ def train(
         init_from: a model file, a run or "pretrained", whose weights a new run starts from.
         learn_from: a run on whose games a new run is pretrained.
         callback: gets each iteration's metrics. If it returns True, or raises, the run is saved and stops.
+        allow_programs: whether a `gtp:` opponent that a file names may start its program.
 
     Returns:
         All the run's metrics, one dict an iteration.
@@ -80,7 +82,8 @@ def train(
         raise UserError(f"callback should be a function of an iteration's metrics, not {callback!r}")
     plugins.renew()
     resolved = config if isinstance(config, Config) else load_config(config)
-    launch = plan(resolved, run_dir, *(None if path is None else name_of(path) for path in (init_from, learn_from)))
+    model, teacher = (None if path is None else name_of(path) for path in (init_from, learn_from))
+    launch = plan(resolved, run_dir, model, teacher, allow_programs=allow_programs)
     run_launch(launch, callback=callback)
     return read_metrics(launch.folder.path)
 
@@ -165,6 +168,7 @@ def run_experiment(
     out: PathLike | None = None,
     minutes: float | None = None,
     overwrite: bool = False,
+    allow_programs: bool = False,
 ) -> "Results":
     """Trains what is missing of a grid of runs, plays its matches, and writes its table and figures.
 
@@ -176,12 +180,14 @@ def run_experiment(
         out: the folder for the table and the figures; by default `folder`.
         minutes: stops after about this long. The same call again goes on.
         overwrite: whether to replace files that were edited, or that another `folder` wrote.
+        allow_programs: whether a `gtp:` player that a file names may start its program.
 
     Returns:
         Results, which a notebook draws: `summary()` is the CSV's rows, and `files` are the paths written.
     """
     plugins.renew()
-    return Study.open(source, scale, folder, seeds).carry_out(out, minutes, overwrite=overwrite)
+    study = Study.open(source, scale, folder, seeds, allow_programs=allow_programs)
+    return study.carry_out(out, minutes, overwrite=overwrite)
 
 
 def analyze(record: "Record", player: PathLike = pretrained.NAME, *, seed: int = 0) -> "Review":

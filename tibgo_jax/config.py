@@ -124,6 +124,7 @@ class _Named:
     """Configs with the same settings are equal, whoever gave them."""
 
     keys: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
+    file_opponent: str | None = dataclasses.field(default=None, compare=False)  # as a file, not the user, named it
 
 
 class RunConfig(Settings):
@@ -144,13 +145,23 @@ class RunConfig(Settings):
         return any(f"{key}.".startswith(f"{named}.") for named in self._named.keys)
 
     def naming(self, keys: Iterable[str]) -> Self:
-        named = self.model_copy()
-        named._named = _Named(self._named.keys | set(keys))
-        return named
+        return self._noting(dataclasses.replace(self._named, keys=self._named.keys | set(keys)))
+
+    def from_file(self, opponent: str) -> Self:
+        """Notes that a file chose that opponent. People share files, so it may start no program unasked."""
+        return self._noting(dataclasses.replace(self._named, file_opponent=opponent))
+
+    def is_from_file(self, opponent: str) -> bool:
+        return opponent == self._named.file_opponent
+
+    def _noting(self, named: _Named) -> Self:
+        copy = self.model_copy()
+        copy._named = named
+        return copy
 
     def replace(self, **changes: Any) -> Self:
         changed = super().replace(**changes)
-        return changed.naming(self._named.keys | {key for key, _, _ in differences(self, changed)})
+        return changed._noting(self._named).naming(key for key, _, _ in differences(self, changed))
 
     @classmethod
     def own_values(cls, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Reading a config from a file and overrides. No JAX."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +11,7 @@ from tibgo_jax.base.errors import UserError, suggest
 from tibgo_jax.base.settings import Settings
 from tibgo_jax.base.yaml_text import parse_yaml, read_yaml
 from tibgo_jax.config import Config, RunConfig
-from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.rules import BASES, Rules
 
 Kind = TypeVar("Kind", bound=RunConfig)
 _DEEPEST_KEY = 8
@@ -40,18 +42,20 @@ def read_config(kind: type[Kind], source: str | os.PathLike[str], overrides: Seq
 
 
 def with_overrides(kind: type[Kind], values: dict[str, Any], overrides: Sequence[str]) -> Kind:
+    """`values` are a file's, and `overrides` the user's own words."""
     values = kind.own_values(values)
-    for override in overrides:
-        values = _merge(values, _parse_override(override))
-    return kind.parse(values)
+    changes = list(map(_parse_override, overrides))
+    config = kind.parse(functools.reduce(_merge, changes, values))
+    is_typed = any(key == "match.opponent" for each in changes for key in _dotted_keys(each))
+    return config.from_file(config.match.opponent) if isinstance(config, Config) and not is_typed else config
 
 
 def load_rules(source: str, usual_size: int | None = None) -> Rules:
-    """`tibetan` or `chinese` at `usual_size`, or a YAML file: a config, or the lines of its `rules`."""
-    if source in ("tibetan", "chinese"):
+    """Named rules at `usual_size`, or a YAML file: a config, or the lines of its `rules`."""
+    if source in BASES:
         return Rules.parse({"base": source} | ({} if usual_size is None else {"size": usual_size}))
     if not os.path.isfile(source):
-        raise UserError(f"no rules or file named '{source}': {suggest(source, ['tibetan', 'chinese'])}")
+        raise UserError(f"no rules or file named '{source}': {suggest(source, BASES)}")
     values = _read_with_bases(Path(source))
     try:
         return Config.parse(values).rules if values.keys() & Config.model_fields.keys() else Rules.parse(values)
@@ -78,7 +82,9 @@ def find_yaml(source: str, shipped_in: Path, what: str, beside: Path = Path()) -
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A file's settings in sections, whether it has them so or by dotted keys, as `--set` does."""
-    return _in_sections(read_yaml(path), str(path))
+    if not (values := read_yaml(path)):
+        raise UserError(f"{path} is empty: it holds no settings")
+    return _in_sections(values, str(path))
 
 
 def _in_sections(values: Mapping[Any, Any], source: str) -> dict[str, Any]:
@@ -107,8 +113,10 @@ def _read_with_bases(path: Path, children: tuple[Path, ...] = (), *, with_shippe
     if not with_shipped and path.resolve().is_relative_to(SHIPPED.resolve()):
         return {}
     values = read_settings(path)
-    if not (base := values.pop("extends", None)):
+    if "extends" not in values:
         return _merge({}, values)
+    if not (base := values.pop("extends")):
+        raise UserError(f"{path}: extends is empty: name a config, as in `extends: base`, or leave the line out")
     base_path = find_config(str(base), path.parent)
     return _merge(_read_with_bases(base_path, (*children, path.resolve()), with_shipped=with_shipped), values)
 
@@ -125,8 +133,18 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         if value is None and field and isinstance(field.default, Settings):
             continue  # a section whose lines are all commented out
         is_section = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if is_section else value
+        if is_section and key == "rules" and value.keys() & {"base", "size"}:
+            merged[key] = _without_usual(base[key])
+        merged[key] = _merge(merged[key], value) if is_section else value
     return merged
+
+
+def _without_usual(rules: dict[str, Any]) -> dict[str, Any]:
+    """A run's config spells out what its base and size imply. That must not outlast a change of either."""
+    with contextlib.suppress(UserError):  # it is reported once all changes are made, unless one of them mends it
+        unusual = {"base", "size", *Rules.parse(rules).changes}
+        return {key: value for key, value in rules.items() if key in unusual}
+    return rules
 
 
 def _parse_override(override: str) -> dict[str, Any]:

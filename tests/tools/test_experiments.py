@@ -5,16 +5,20 @@ import dataclasses
 import json
 import shutil
 import subprocess
+import types
 
 import numpy as np
 import pytest
 from conftest import ROOT, TIBGO, TINY
 
-from tibgo_jax import UserError, read_metrics, run_experiment
+from tibgo_jax import Rules, UserError, read_metrics, run_experiment
 from tibgo_jax.arena import ratings, statistics
+from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.base import plugins
 from tibgo_jax.config_files import SHIPPED
+from tibgo_jax.runs import pretrained
 from tibgo_jax.runs.folder import find_model
+from tibgo_jax.tools import match_keys, runner
 from tibgo_jax.tools.experiments import curves, plots, rows, work
 from tibgo_jax.tools.experiments.config import find_experiment, read_experiment
 from tibgo_jax.tools.experiments.plan import runs_of, trials_of
@@ -129,7 +133,8 @@ def test_a_fixed_player_is_a_side_and_curves_are_drawn(trained, tmp_path):
 
 
 def test_a_plan_counts_no_time_for_runs_whose_matches_are_played(tibgo, tmp_path):
-    shutil.copytree(ROOT / "docs/results/outcomes", tmp_path / "outcomes")
+    for trial in trials("table-s1", "averaged"):
+        Store(tmp_path).keep(trial.key, {"pairs": [[1, 0]]})
     plan = tibgo("experiment", "table-s1", "--scale", "averaged", "--seed", 1, "--dir", tmp_path, "--plan").out
     assert plan.count("0 of 50") == 5 and "0 of 8 matches to play" in plan and "About 0:00 in all" in plan
 
@@ -313,9 +318,31 @@ def test_a_mistake_is_named_before_anything_is_written(tibgo, tmp_path, text, ar
     [(name, "reduced") for name in ("table-s1", "ablation", "transfer", "learning-rates", "simulations")]
     + [("table-s1", "averaged")],
 )
-def test_the_published_tables_follow_from_the_kept_outcomes(name, scale):
-    """It also fails if a change of defaults or names would cut users' experiments off from their outcomes."""
-    folder = ROOT / "docs" / "results"
-    experiment, _ = read_experiment(find_experiment(name), scale)
-    found = rows.rows_of(trials(name, scale), Store(folder))
-    assert rows.to_markdown(experiment, scale, found) == (folder / f"{name}-{scale}.md").read_text("utf-8")
+def test_the_shipped_experiments_still_find_the_runs_of_their_published_tables(name, scale):
+    """It fails if a change of defaults or names would cut users' experiments off from their runs."""
+    published = csv.DictReader((ROOT / "docs/results" / f"{name}-{scale}.csv").read_text("utf-8-sig").splitlines())
+    planned = map(rows.flat, rows.rows_of(trials(name, scale), Store(ROOT / "nowhere")))
+    for ours, theirs in zip(planned, published, strict=True):
+        runs = {key: run for key, run in ours.items() if key.endswith("_run")}
+        assert runs and runs.items() <= theirs.items()
+
+
+def test_a_match_is_played_again_once_anything_that_decided_it_has_changed(tmp_path, monkeypatch):
+    played = []
+
+    def play(lineup, options):
+        played.append(lineup)
+        return types.SimpleNamespace(matches=[types.SimpleNamespace(pairs=[])])
+
+    def count_after(first="pretrained", **changes):
+        Store(tmp_path).match(first, "random", MatchOptions(), **changes)
+        return len(played)
+
+    monkeypatch.setattr(runner, "played", play)
+    assert [count_after(), count_after("pretrained,sims=64"), count_after(rules=Rules.tibetan(komi=2))] == [1, 1, 2]
+    monkeypatch.setattr("tibgo_jax.players.options._UNTRIED_PENALTY", 0.5)
+    assert count_after() == 3
+    monkeypatch.setattr(match_keys, "_code", lambda: [0])
+    assert count_after() == 4
+    monkeypatch.setattr(pretrained, "path_for", lambda size=None: pretrained.FOLDER / "11x11.safetensors")
+    assert [count_after(), count_after()] == [5, 5]

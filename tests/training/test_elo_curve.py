@@ -88,3 +88,16 @@ def test_a_run_plays_its_selves_and_pretrained_and_resumes_its_curve_exactly(run
     copy = shutil.copytree(run_copy, tmp_path / "copy")
     shutil.rmtree(copy / "checkpoints" / "12")
     assert tibgo("train", "--run-dir", copy).status == 0 and history(copy) == history(run_copy)
+
+
+def test_an_opponent_whose_weights_have_changed_is_rated_afresh():
+    def rounds(last):
+        swept, even = [[1, 1, 16]], [[1, 0, 16]]
+        games = [[{"against": "x", "pairs": swept}], [{"against": "x", "pairs": even}, {"against": 1, "pairs": even}]]
+        return [
+            {"iteration": number, "match_opponent": "x", "match_identity": identity, "match_pairs": pairs}
+            for number, identity, pairs in zip((1, 2), ("weak", last), games, strict=True)
+        ]
+
+    pooled, apart = (elo_curve.rate(rounds(last)) for last in ("weak", "strong"))
+    assert pooled["elo"] < -30 and abs(apart["elo"]) < 1 and abs(apart["opponent_elo"]) < 1

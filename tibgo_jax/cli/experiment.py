@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tibgo_jax.cli.options import Force
+from tibgo_jax.cli.options import AllowPrograms, Force
 from tibgo_jax.config import as_text
 from tibgo_jax.drawing import text
 from tibgo_jax.tools.experiments.plan import runs_of
@@ -30,9 +30,10 @@ def command(
     minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after about this long.")] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Show the runs and their estimated time, and stop.")] = False,
     force: Force = False,
+    allow_programs: AllowPrograms = False,
 ) -> None:
     """Train a grid of runs, play its matches, and write the results. The same command again goes on."""
-    study = Study.open(file, scale, folder, seeds or ())
+    study = Study.open(file, scale, folder, seeds or (), allow_programs=allow_programs)
 
     from tibgo_jax.base.hardware import starting
 

@@ -9,14 +9,17 @@ from tibgo_jax.config import MAX_SEED
 from tibgo_jax.config_files import load_rules
 from tibgo_jax.game.rules import Rules
 
-RulesName = Annotated[str | None, typer.Option("--rules", metavar="RULES", help="tibetan, chinese or a YAML file.")]
+RulesName = Annotated[
+    str | None, typer.Option("--rules", metavar="RULES", help="tibetan, shangri-la, chinese or a YAML file.")
+]
 Size = Annotated[int | None, typer.Option(help="The board's size, 5 to 19.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The random seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an output file that exists.")]
-AsItStands = Annotated[
-    bool, typer.Option("--as-it-stands", help="Count by area with every stone alive, as in the arena.")
+AllowPrograms = Annotated[
+    bool, typer.Option("--allow-programs", help="Let a gtp: player that a file names start its program.")
 ]
+AsItStands = Annotated[bool, typer.Option("--as-it-stands", help="Count by area with every stone alive.")]
 Minutes = Annotated[float | None, typer.Option(help="Stop after this long, compilation included.")]
 TotalMinutes = Annotated[float | None, typer.Option(help="Stop once all starts of the run add up to this long.")]
 Iterations = Annotated[int | None, typer.Option(help="Stop when the run has this many in all.")]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import time
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ import typer
 
 from tibgo_jax.base import stopping
 from tibgo_jax.base.hardware.config import Cluster
-from tibgo_jax.cli.options import Iterations, Minutes, Overrides, RunSeed, TotalMinutes, config_changes
+from tibgo_jax.cli.options import AllowPrograms, Iterations, Minutes, Overrides, RunSeed, TotalMinutes, config_changes
 from tibgo_jax.config import Config
 from tibgo_jax.config_files import load_config, shipped_files, with_overrides
 from tibgo_jax.runs.folder import RunFolder
@@ -51,18 +52,21 @@ def command(
     detect_cluster: Annotated[
         bool, typer.Option("--detect-cluster", help="Many hosts: let JAX ask Slurm or the TPU runtime.")
     ] = False,
+    allow_programs: AllowPrograms = False,
 ) -> None:
     """Train from self-play. The same command again resumes the run."""
     began = time.monotonic()
     changes = config_changes(minutes, iterations, seed, overrides, total_minutes)
     cluster = Cluster.parse({"coordinator": coordinator, "processes": processes, "process_id": process_id})
 
+    planned = functools.partial(plan, init_from=init_from, learn_from=learn_from, allow_programs=allow_programs)
+
     def launch_of(name: str) -> Launch:
-        return plan(load_config(name, changes), run_dir or Path("runs", Path(name).stem), init_from, learn_from)
+        return planned(load_config(name, changes), run_dir or Path("runs", Path(name).stem))
 
     launch: Launch | None
     if config is None and run_dir and (saved := RunFolder.at(run_dir).config_to_go_on(reopens_sizes=True)):
-        launch = plan(with_overrides(Config, saved.model_dump(), changes), run_dir, init_from, learn_from)
+        launch = planned(with_overrides(Config, saved.model_dump(), changes), run_dir)
     else:
         launch = launch_of(config) if config else None
     # Finding the hardware is slow, so first refuse what none of its configs could take.

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from tibgo_jax.base.errors import NoModelError, UserError
 from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.base.settings import Settings
-from tibgo_jax.game.rules import Rules
+from tibgo_jax.game.rules import Rules, without_start
 from tibgo_jax.players.options import (
     EngineOptions,
     GnuGoOptions,
@@ -132,6 +132,15 @@ def parse_player(name: str) -> RandomSpec | SearchSpec | EngineSpec:
     return SearchSpec(name, minimax.config, None, trained, is_shipped, Knowledge(policy=None))
 
 
+def check_starts_no_program(name: str) -> None:
+    """For a player that a file names."""
+    if name.startswith("gtp:"):
+        raise UserError(
+            f"a file asks to start the program {name.removeprefix('gtp:')!r}. "
+            "If you trust it, add --allow-programs, or in Python allow_programs=True."
+        )
+
+
 def parse_own_player(name: str, task: str) -> RandomSpec | SearchSpec:
     spec = parse_player(name)
     if isinstance(spec, EngineSpec):
@@ -198,6 +207,19 @@ def check_plays(spec: PlayerSpec, rules: Rules) -> None:
         raise UserError(
             f"{spec.name} has `paper` heads for size {model.rules.size}, so it cannot play on size {rules.size}"
         )
+
+
+def caution(spec: PlayerSpec, rules: Rules) -> str:
+    """A warning where the player's model learned another game than this, or else nothing."""
+    if not isinstance(spec, SearchSpec):
+        return ""
+    player = spec.guide or spec
+    model = player.model_for(rules.size) or player.classic
+    if isinstance(model, Model) and model.network.planes == "komi":
+        rules = rules.replace(komi=model.rules.komi)
+    if model is None or without_start(model.rules) == without_start(rules):
+        return ""
+    return f"The model learned {model.rules}, so its judgement of this game is rough."
 
 
 def find_gnugo() -> str:

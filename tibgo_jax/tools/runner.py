@@ -1,19 +1,20 @@
 """Runs and matches in one folder, each done once: the same calls again go on where they stopped. No JAX until then."""
 
 import dataclasses
-import hashlib
 import json
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import Lineup, line_up
 from tibgo_jax.base.errors import UserError
-from tibgo_jax.base.files import check_format, write_atomically, writing
+from tibgo_jax.base.files import check_format, exists, reading, write_atomically, writing
 from tibgo_jax.base.stopping import StopReason
 from tibgo_jax.config import Config
+from tibgo_jax.game.rules import Rules
+from tibgo_jax.players.identity import identity
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.tools.match_keys import match_key
 from tibgo_jax.training.selfplay.launch import plan
 from tibgo_jax.ui.running import Callback, run_launch, run_lineup
 
@@ -35,21 +36,29 @@ class Runner:
         self, name: str, config: Config, init_from: str | None = None, callback: Callback | None = None
     ) -> StopReason:
         """Starts or resumes the run of that name, until its config's limits or `callback` returns True."""
-        return run_launch(plan(config, self.folder(name).path, init_from), advises=False, callback=callback)
+        launch = plan(config, self.folder(name).path, init_from, allow_programs=True)  # the caller has checked
+        return run_launch(launch, advises=False, callback=callback)
 
-    def match(self, first: str, second: str, options: MatchOptions) -> Outcome:
-        """`scores`, kept under the players' names."""
-        key = fingerprint([first, second, options.model_dump()])
+    def match(self, first: str, second: str, options: MatchOptions, rules: Rules | None = None) -> Outcome:
+        """The first player's scores in each pair of games, and in each that is distinct; as Black first."""
+        lineup = line_up([first, second], rules=rules)
+        key = match_key([identity(player, lineup.rules) for player in lineup.players], lineup.rules, options)
         if (outcome := self.outcome(key)) is None:
-            self.keep(key, outcome := scores(line_up([first, second]), options))
+            from tibgo_jax.arena import results
+
+            (match,) = played(lineup, options).matches
+            outcome = {"pairs": results.scores(match.pairs), "distinct": results.scores(results.distinct(match.pairs))}
+            self.keep(key, outcome)
         return outcome
 
     def outcome(self, key: str) -> Outcome | None:
-        if not os.path.exists(path := self._file(key)):
+        if not exists(path := self._file(key)):
             return None
+        with reading(path):
+            data = path.read_bytes()
         try:
-            outcome = dict(json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
+            outcome = dict(json.loads(data))
+        except (ValueError, TypeError):
             raise UserError(f"{path} is damaged: delete it, and that result is made again") from None
         check_format(path, outcome.get("format_version"), FORMAT_VERSION)
         return outcome
@@ -63,21 +72,9 @@ class Runner:
         return self.path / "outcomes" / f"{key}.json"
 
 
-def scores(lineup: Lineup, options: MatchOptions) -> Outcome:
-    """The first player's in each pair of games, and in each that is distinct; as Black first."""
-    from tibgo_jax.arena import results
-
-    (match,) = played(lineup, options).matches
-    return {"pairs": results.scores(match.pairs), "distinct": results.scores(results.distinct(match.pairs))}
-
-
 def played(lineup: Lineup, options: MatchOptions) -> "Tournament":
     """One with a void game is not worth keeping."""
     tournament = run_lineup(lineup, options, quiet=True)
     if failures := [game.failure for match in tournament.matches for game in match.games if game.failure]:
         raise UserError(f"a game is void, since {failures[0]}; the same command tries the match again")
     return tournament
-
-
-def fingerprint(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=dict).encode()).hexdigest()[:10]

@@ -21,6 +21,7 @@ from tibgo_jax.config import Config
 from tibgo_jax.game.core import Game
 from tibgo_jax.networks.loading import checked_weights
 from tibgo_jax.networks.network import Network, Weights
+from tibgo_jax.players.identity import identity
 from tibgo_jax.players.player import DevicePlayer, Player
 from tibgo_jax.players.searchers import NetworkSearcher
 from tibgo_jax.players.specs import PlayerSpec
@@ -139,8 +140,10 @@ class EloCurve:
             key: run_match(self._game, (own, rival), self._options, self._mesh, number, others=[own, rivals[name]])
             for number, (key, rival) in enumerate(rivals.items())
         }
-        return {
+        failure = next((game.failure for game in matches[name].games if game.failure), None)
+        return ({"match_failure": failure} if failure else {}) | {
             "match_opponent": name,
+            "match_identity": identity(self._opponent, self._game.rules),
             "match_score": matches[name].score,
             "match_interval": list(matches[name].interval),
             "match_pairs": [{"against": key, "pairs": _counted(match, self._game)} for key, match in matches.items()],
@@ -163,7 +166,7 @@ def rate(rounds: Sequence[Metrics]) -> Metrics:
     for row in rounds:
         for match in row["match_pairs"]:
             own = places[row["iteration"]]
-            rival = places[match["against"]]
+            rival = places[_opponent_of(row) if match["against"] == row["match_opponent"] else match["against"]]
             for as_first, as_second, count in match["pairs"]:
                 pairs += count * [[ratings.Outcome(own, rival, as_first), ratings.Outcome(rival, own, 1 - as_second)]]
     fit = ratings.fit(pairs, len(places), anchor)
@@ -172,12 +175,17 @@ def rate(rounds: Sequence[Metrics]) -> Metrics:
     own = places[rounds[-1]["iteration"]]
     elo = fit.elo[own]
     error = fit.errors[own]
-    theirs = fit.elo[places[rounds[-1]["match_opponent"]]]
+    theirs = fit.elo[places[_opponent_of(rounds[-1])]]
     return {
         "elo": None if elo is None else round(base + elo, 1),
         "elo_error": None if error is None else round(math.hypot(base_error, error), 1),
         "opponent_elo": None if theirs is None else round(base + theirs, 1),
     }
+
+
+def _opponent_of(row: Metrics) -> str:
+    """A name that has come to mean other weights is another player."""
+    return f"{row['match_opponent']} {row.get('match_identity')}"
 
 
 def _counted(match: Match, game: Game) -> list[list[float]]:

@@ -110,7 +110,9 @@ def _panel(event: Iterated) -> Table:
 def _match_line(event: Iterated) -> str:
     row = event.metrics
     score = text.score_with_interval(row["match_score"], row["match_interval"])
-    line = f"Iteration {row['iteration']} against {row['match_opponent']}: {score}"
+    void = [f"games are void, since {row['match_failure']}"] if "match_failure" in row else []
+    line = f"Iteration {row['iteration']} against {row['match_opponent']}: "
+    line += "; ".join([score] * (row["match_score"] is not None) + void)
     if row["elo"] is None or row["opponent_elo"] is None:
         return line
     return f"{line}. Elo {row['elo']:.0f} ± {row['elo_error']:.0f}, and the opponent's {row['opponent_elo']:.0f}"

@@ -10,10 +10,11 @@ from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.config import as_text
 from tibgo_jax.runs.folder import spread
 from tibgo_jax.tools.experiments import work
-from tibgo_jax.tools.experiments.config import Experiment
-from tibgo_jax.tools.experiments.plan import Fixed, Run, Trial
+from tibgo_jax.tools.experiments.config import Curves, Experiment
+from tibgo_jax.tools.experiments.plan import Fixed, Run, Trial, search_of
 from tibgo_jax.tools.experiments.store import Store
-from tibgo_jax.tools.runner import fingerprint, played
+from tibgo_jax.tools.match_keys import match_key
+from tibgo_jax.tools.runner import played
 
 _NEIGHBOURS = 2  # earlier models that each plays, besides the anchor
 
@@ -41,7 +42,7 @@ def rate(runs: Sequence[Run], experiment: Experiment, store: Store) -> None:
         names = [experiment.curves.anchor, *(work.player_at(run, store, at, experiment.player) for run, at in models)]
         lineup = line_up(names, rules=runs[0].config.rules)
         lineup = dataclasses.replace(lineup, pairings=pairings([len(own) for own in rungs]), anchor=0)
-        options = MatchOptions(games=experiment.curves.games, seed=runs[0].config.seed)
+        options = _options(runs, experiment.curves)
         for (run, model), elo in zip(models, played(lineup, options).ratings.elo[1:], strict=True):
             points[run.name].append(model | {"elo": elo})
     store.keep(key, {"points": points})
@@ -88,7 +89,12 @@ def _ladders(experiment: Experiment, trials: Sequence[Trial]) -> list[list[Run]]
 def _key(runs: Sequence[Run], experiment: Experiment) -> str:
     assert experiment.curves
     anchor = Fixed.of(experiment.curves.anchor, runs[0].config.rules)
-    return fingerprint([[run.name for run in runs], anchor.name, experiment.curves.model_dump(), experiment.player])
+    players = [*(run.name for run in runs), anchor.name, experiment.curves.points, search_of(experiment.player)]
+    return match_key(players, runs[0].config.rules, _options(runs, experiment.curves))
+
+
+def _options(runs: Sequence[Run], curves: Curves) -> MatchOptions:
+    return MatchOptions(games=curves.games, seed=runs[0].config.seed)
 
 
 def _label(run: Run, keys: Sequence[str]) -> str:

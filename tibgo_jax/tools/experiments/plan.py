@@ -4,20 +4,19 @@ import dataclasses
 import functools
 import itertools
 import json
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.config import Config, differences
 from tibgo_jax.config_files import find_config, load_config
 from tibgo_jax.game.rules import Rules
-from tibgo_jax.players.specs import EngineSpec, SearchSpec, check_plays, check_search_options, parse_player
-from tibgo_jax.runs.models import checksum_of
-from tibgo_jax.search.config import SearchConfig
+from tibgo_jax.players.identity import fingerprint, identity
+from tibgo_jax.players.specs import check_plays, check_search_options, parse_player
 from tibgo_jax.tools.experiments.config import Changes, Experiment, Figure, Pairing, Side
-from tibgo_jax.tools.runner import fingerprint
+from tibgo_jax.tools.match_keys import match_key
 from tibgo_jax.training.selfplay.launch import impossible_changes
 
 _NOT_LEARNED = ("minutes", "checkpoints.", "match.", "hardware.accelerator", "hardware.devices", "hardware.kernels")
@@ -57,20 +56,12 @@ class Fixed:
     """A player that is not trained here."""
 
     player: str
-    name: str  # it follows from the rules and from the weights too, since a path may come to hold others
+    name: str  # its `identity`
 
     @classmethod
     def of(cls, player: str, rules: Rules) -> "Fixed":
         check_plays(spec := parse_player(player), rules)
-        weights = []
-        search = []
-        if isinstance(spec, SearchSpec):
-            search = _tuning(spec.search)
-            models = (spec.guide or spec).model_for(rules.size), spec.classic
-            weights = [checksum_of(model.params) for model in models if model]
-        elif isinstance(spec, EngineSpec) and spec.katago_model:
-            weights = [zlib.crc32(spec.katago_model.read_bytes())]
-        return cls(player, fingerprint([player, rules.model_dump(), weights, *search]))
+        return cls(player, identity(spec, rules))
 
     def check_is_unchanged(self, rules: Rules) -> None:
         if Fixed.of(self.player, rules) != self:
@@ -98,14 +89,18 @@ class Trial:
 
     @property
     def key(self) -> str:
-        names = [side.name for side in self.sides]
-        search = _tuning(check_search_options(self.player).config)
-        return fingerprint([names, self.shares, self.equal, self.seed, self.games, self.player, *search])
+        sides = [[side.name, share] for side, share in zip(self.sides, self.shares, strict=True)]
+        return match_key([*sides, self.equal, search_of(self.player)], self.rules, self.options)
+
+    @property
+    def options(self) -> MatchOptions:
+        return MatchOptions(games=self.games, seed=self.seed)
 
 
-def _tuning(search: SearchConfig) -> list[float]:
-    """What a player's name leaves to defaults that may be tuned again. Games under two tunings are never pooled."""
-    return [] if search.untried_penalty is None else [search.untried_penalty, search.exploration, search.temperature]
+def search_of(player: str) -> list[Any]:
+    """What the options of an experiment's `player` come to, with the defaults that they leave open."""
+    options = check_search_options(player)
+    return [options.config.model_dump(), options.knowledge and dataclasses.asdict(options.knowledge)]
 
 
 def trials_of(experiment: Experiment, beside: Path) -> list[Trial]:

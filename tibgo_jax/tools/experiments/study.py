@@ -13,6 +13,7 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.files import local_path, writing
 from tibgo_jax.base.outputs import Output
 from tibgo_jax.drawing import text
+from tibgo_jax.players.specs import check_starts_no_program
 from tibgo_jax.tools.experiments.config import Experiment, find_experiment, parse_experiment, read_experiment
 from tibgo_jax.tools.experiments.plan import Fixed, Run, Trial, runs_of, trials_of
 from tibgo_jax.tools.experiments.store import Store
@@ -41,6 +42,8 @@ class Study:
         scale: str,
         folder: str | os.PathLike[str],
         seeds: Sequence[int],
+        *,
+        allow_programs: bool = False,
     ) -> Self:
         if isinstance(source, Mapping):
             path = Path(re.sub(r"\W+", "-", str(source.get("title", "")).lower())[:60].strip("-") or "experiment")
@@ -51,6 +54,8 @@ class Study:
         if unknown := set(seeds) - set(experiment.seeds):
             raise UserError(f"{path} has no seed {min(unknown)}: it has {', '.join(map(str, experiment.seeds))}")
         trials = trials_of(experiment, path.parent)
+        if not allow_programs:
+            _check_starts_no_program(experiment, trials, is_a_file=not isinstance(source, Mapping))
         for rules in {trial.rules for trial in trials}:
             if experiment.curves:
                 Fixed.of(experiment.curves.anchor, rules)
@@ -142,3 +147,14 @@ class Study:
             outputs[end].write(contents)
             results.files.append(outputs[end].path)
         return results
+
+
+def _check_starts_no_program(experiment: Experiment, trials: Sequence[Trial], *, is_a_file: bool) -> None:
+    """A dict is the user's own words, though the config that it names is a file."""
+    configs = [run.config for run in runs_of(trials) if run.config.match.every]
+    names = [each.match.opponent for each in configs if is_a_file or each.is_from_file(each.match.opponent)]
+    if is_a_file:
+        names += [side.player for trial in trials for side in trial.sides if isinstance(side, Fixed)]
+        names += [experiment.curves.anchor] if experiment.curves else []
+    for name in names:
+        check_starts_no_program(name)

@@ -4,8 +4,6 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
-from tibgo_jax.arena.config import MatchOptions
-from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.base.errors import DivergedError
 from tibgo_jax.base.stopping import StopReason
 from tibgo_jax.drawing import text
@@ -14,7 +12,7 @@ from tibgo_jax.tools.experiments import work
 from tibgo_jax.tools.experiments.plan import Fixed, Run, Trial
 from tibgo_jax.tools.experiments.store import Store
 from tibgo_jax.tools.experiments.work import Work
-from tibgo_jax.tools.runner import Outcome, scores
+from tibgo_jax.tools.runner import Outcome
 
 
 def carry_out(trials: Sequence[Trial], store: Store, deadline: float) -> Iterator[Trial]:
@@ -65,10 +63,7 @@ def _play(trial: Trial, store: Store) -> Outcome:
         side.player if isinstance(side, Fixed) else work.player_at(side, store, model, trial.player)
         for side, model in zip(trial.sides, models, strict=True)
     )
-    options = MatchOptions(games=trial.games, seed=trial.seed)
-    if len(trial.runs) == 2:  # another kind of equal work may come to the same two models
-        return found | store.match(first, second, options)
-    return found | scores(line_up([first, second], rules=trial.rules), options)
+    return found | store.match(first, second, trial.options, trial.rules)  # other trials may come to the same models
 
 
 def _models(trial: Trial, store: Store) -> list[Work]:

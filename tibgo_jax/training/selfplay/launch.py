@@ -9,7 +9,7 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.settings import AUTO
 from tibgo_jax.config import SELF_PLAY, Config, as_text, differences
 from tibgo_jax.networks.config import ZOO, NetworkConfig, learns_komi
-from tibgo_jax.players.specs import PlayerSpec, check_plays, parse_player
+from tibgo_jax.players.specs import PlayerSpec, check_plays, check_starts_no_program, parse_player
 from tibgo_jax.runs.folder import RunFolder, find_model
 from tibgo_jax.runs.models import Model, read_model
 
@@ -27,7 +27,12 @@ class Launch:
 
 
 def plan(
-    config: Config, run_dir: str | os.PathLike[str], init_from: str | None = None, learn_from: str | None = None
+    config: Config,
+    run_dir: str | os.PathLike[str],
+    init_from: str | None = None,
+    learn_from: str | None = None,
+    *,
+    allow_programs: bool = False,
 ) -> Launch:
     folder = RunFolder.at(run_dir)
     model = None
@@ -42,6 +47,8 @@ def plan(
         config = _with_network(config, model.network)
     folder.check_accepts(config)
     try:
+        if config.match.every and config.is_from_file(config.match.opponent) and not allow_programs:
+            check_starts_no_program(config.match.opponent)
         opponent = parse_player(config.match.opponent if config.match.every else "random")
         check_plays(opponent, config.rules)
     except UserError as error:
