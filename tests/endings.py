@@ -34,7 +34,7 @@ AN_EYE_EACH = """
     O O O O O O O O O"""
 
 # Black's three stones in the middle have one liberty, at G5, where a friend is near. Black plays A1 instead.
-BLUNDER = """(;SZ[9]RU[Tibetan]PL[B]AB[de][ee][fe][gc][cg][he][hg][hd][eh]AW[ce][dd][ed][fd][df][ef][ff][cc]
+BLUNDER = """(;SZ[9]RU[Tibetan]KM[-1]PL[B]AB[de][ee][fe][gc][cg][he][hg][hd][eh]AW[ce][dd][ed][fd][df][ef][ff][cc]
     ;B[ai];W[ge];B[hf])"""
 
 

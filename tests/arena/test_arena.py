@@ -19,6 +19,7 @@ from tibgo_jax.base.hardware import devices, memory
 from tibgo_jax.game import moves, referee
 from tibgo_jax.players import specs
 from tibgo_jax.players.player import DevicePlayer
+from tibgo_jax.records.counting import count
 
 SMALL = Rules.tibetan(5)
 
@@ -84,7 +85,7 @@ def test_pairs_share_an_opening_and_swap_colours():
     assert openings[0:20:2] == openings[1::2] and len(set(openings)) == 11
     for game in games:
         state = game.record.state()
-        lead = float(referee.score(SMALL, state).total)
+        lead = count(game.record).lead if game.record.counting else float(referee.score(SMALL, state).total)
         assert state.is_over and game.record.result == referee.result_text(lead)
         assert (game.margin, game.score) == (lead * game.colour, (1 + np.sign(lead) * game.colour) / 2)
         assert game.record.black == ("first" if game.colour == BLACK else "second")

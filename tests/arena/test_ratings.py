@@ -1,5 +1,6 @@
 """The statistics, on simulated results whose truth is known."""
 
+import collections
 import itertools
 
 import numpy as np
@@ -72,9 +73,9 @@ def test_a_sweep_counts_each_pair_once():
 def test_the_sequential_test_errs_at_most_one_time_in_twenty():
     rng, verdicts, lengths = np.random.default_rng(0), [], []
     for _ in range(600):
-        pairs = []
+        pairs = collections.Counter()
         while not (verdict := statistics.sequential_verdict(pairs, 50)):
-            pairs.append([result(rng, 50, draw_odds=0), result(rng, 50, draw_odds=0)])
+            pairs[result(rng, 50, draw_odds=0), result(rng, 50, draw_odds=0)] += 1
         verdicts.append(verdict)
-        lengths.append(2 * len(pairs))
+        lengths.append(2 * pairs.total())
     assert 0.01 < verdicts.count(-1) / 600 <= 0.06 and np.mean(lengths) < 100

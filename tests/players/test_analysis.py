@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 from boards import play, position
-from endings import BLUNDER
+from endings import BLUNDER, ENDING, game
 from sgfmill import sgf
 
 from tibgo_jax import Game, Rules, UserError, analyze, read_sgf
@@ -23,7 +23,7 @@ from tibgo_jax.records.record import Counting, Move, Record
 
 JUDGE = "pretrained,sims=8"
 
-EARLY_PASSES = """(;SZ[9]RU[Tibetan]CA[GBK]PB[<i>黑</i>]C[the start]AB[gc][cg]AW[cc][gg]
+EARLY_PASSES = """(;SZ[9]RU[Tibetan]KM[-1]CA[GBK]PB[<i>黑</i>]C[the start]AB[gc][cg]AW[cc][gg]
     ;W[ee];B[ed]C[my note](;W[de];B[dd];W[ce];B[];W[cd];B[];W[])(;W[aa]C[a side line]))"""
 
 
@@ -43,7 +43,7 @@ def test_every_move_is_judged_and_the_annotated_copy_keeps_the_original(tibgo, g
     assert [row["move"] for row in rows] == ["E5", "E6", "D5", "D6", "C5", "pass", "C6", "pass", "pass"]
     assert all(0 <= row["win_rate"] <= 1 and row["best_line"] for row in rows)
     # Passing in the opening costs Black. The last position is counted, not guessed.
-    assert rows[5]["points_lost"] > 2 and {6, 8} & set(summary["mistakes"]) and summary["caution"] == ""
+    assert rows[5]["points_lost"] > 2 and {6, 8} & set(summary["mistakes"]) and "learned" not in summary["caution"]
     final = Game(Rules.tibetan()).score(read_sgf(game_file)[1].state())
     assert (rows[-1]["win_rate"], rows[-1]["lead"]) == (0, final)
 
@@ -144,7 +144,7 @@ def test_a_losing_last_pass_is_blamed_and_reasons_speak_of_positions_that_were_s
     """Black is winning until it passes, with a count that it loses."""
     rules, asked = Rules.chinese(5, komi=30), []
 
-    def look_at_all(analyst, states, **options):
+    def look_at_all(analyst, states, simulations, **options):
         def insight(state):
             is_slow = state.stones[0] == BLACK  # A5 costs 3%, which is too little for a closer look
             rate = 0.92 if is_slow else 0.95
@@ -154,33 +154,45 @@ def test_a_losing_last_pass_is_blamed_and_reasons_speak_of_positions_that_were_s
         return list(map(insight, states))
 
     monkeypatch.setattr(Analyst, "look_at_all", look_at_all)
-    monkeypatch.setattr(reasons, "why", lambda rules, before, played, better: asked.append(better[1]) or [])
+    monkeypatch.setattr(reasons, "why", lambda rules, before, played, better, lost: asked.append(better[1]) or [])
     record = Record(rules, (Move(BLACK, 0), Move(WHITE, 25), Move(BLACK, 25)), counting=Counting(marks=()))
     assert analyze(record, JUDGE).summary()["mistakes"] == [3, 1]
     assert [np.flatnonzero(owners).tolist() for owners in asked] == [[12], [0, 12]]
 
 
 @pytest.mark.parametrize(
-    ("marks", "rate", "lost"), [(((0, WHITE),), 0.6, 0), (((0, WHITE),), 0.9, 0.9), ((), 0.6, 0.6)]
+    ("rules", "moves", "lost"),
+    [
+        ("Chinese", "B[];W[]", [0, 0]),
+        ("Chinese", "B[aa];W[ia];B[];W[]", [0, 0, 0, 0]),  # in their own areas
+        ("Japanese", "B[aa];W[];B[]", [1, 0, 0]),  # which costs a point of territory
+    ],
 )
-def test_a_first_pass_is_excused_only_over_dead_stones_that_the_search_is_unsure_of(monkeypatch, marks, rate, lost):
-    """Black passes first, and loses by the count. Until it passes, the search gives it `rate`."""
+def test_a_move_that_changes_nothing_is_not_blamed_whatever_the_search_says(monkeypatch, rules, moves, lost):
+    """To this search every move throws the game away."""
 
     def insight(state):
-        expected = rate * (state.recent_moves[0] != 25)
-        candidates = [Candidate(24, 1, 1, expected, None, [24])]
-        return Insight(state, expected, None, candidates, np.ones(26), np.ones(26), np.asarray(state.stones))
+        rate, lead = (1, 30) if state.to_play == BLACK else (0, -30)
+        return Insight(state, rate, lead, [Candidate(1, 1, 1, rate, lead, [1])], *np.ones((2, 82)), None)
 
-    monkeypatch.setattr(Analyst, "look_at_all", lambda analyst, states, **options: list(map(insight, states)))
-    monkeypatch.setattr(reasons, "why", lambda *_: [])
-    moves = Move(BLACK, 0), Move(WHITE, 12), Move(BLACK, 25), Move(WHITE, 25)
-    record = Record(Rules.chinese(5, komi=7), moves, counting=Counting(marks=marks))
-    assert analyze(record, JUDGE).summary()["moves"][2]["win_rate_lost"] == pytest.approx(lost)
+    monkeypatch.setattr(Analyst, "look_at_all", lambda analyst, states, *_, **options: list(map(insight, states)))
+    record = GameTree.parse(game(ENDING, f"RU[{rules}]KM[7.5]", f";{moves}")).record
+    summary = analyze(record, JUDGE).summary()
+    assert [row["points_lost"] for row in summary["moves"]] == lost and summary["mistakes"] == []
+    assert summary["start"]["win_rate"] == 1
+
+
+def test_a_fall_in_win_rate_with_no_loss_of_points_is_no_mistake():
+    def seen(win_rate):
+        return Insight(None, win_rate, 5.0, [Candidate(9, 1, 1, win_rate, 5.0, [9])], None, None, None)
+
+    review = Review(Record(Rules.chinese(5), (Move(BLACK, 25),)), "judge", "", [seen(0.93), seen(0.5)])
+    assert review.summary()["mistakes"] == []
 
 
 def test_a_position_draws_its_stones_its_last_move_and_the_ban():
-    game, state = position("O X X . X\n. O O X .\n. . . . .\n. . . . .\n. . . . .", WHITE)
-    picture = ElementTree.fromstring(play(game, state, "D5")._repr_svg_())
+    rules, state = position("O X X . X\n. O O X .\n. . . . .\n. . . . .\n. . . . .", WHITE)
+    picture = ElementTree.fromstring(play(rules, state, "D5")._repr_svg_())
 
     def marked(kind):
         return {each.get("data-vertex") or each.get("transform") for each in picture.findall(f".//*[@class='{kind}']")}

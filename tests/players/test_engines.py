@@ -5,16 +5,21 @@ import shlex
 import sys
 
 import pytest
+from boards import grid, vertices
 from conftest import ROOT, TIBGO
+from endings import ENDING
 from engines import needs_gnugo
 
 from tibgo_jax import Game, Rules, UserError, evaluate
 from tibgo_jax.arena import host_loop
 from tibgo_jax.arena.matches import Schedule
+from tibgo_jax.arena.results import Match
 from tibgo_jax.base.coordinates import to_action, to_vertex
 from tibgo_jax.game.referee import result_text
 from tibgo_jax.players import specs
 from tibgo_jax.players.engines import EnginePlayer
+from tibgo_jax.records.counting import count
+from tibgo_jax.records.sgf import parse_game, to_sgf
 
 SNAPBACK = Rules.tibetan(5, black_stones="A5 D5 D4 A3 B3 C3 D3", white_stones="C5 A4 B4 C4")
 
@@ -25,7 +30,7 @@ def fake(tmp_path, commands, *script):
 
 
 class Scripted:
-    name, most_games, leaves_dead_stones = "scripted", None, False
+    name, most_games = "scripted", None
 
     def __init__(self, *script):
         self.script = list(script)
@@ -47,7 +52,7 @@ def after_the_snapback(name):
 @pytest.mark.slow
 def test_a_banned_choice_is_undone_and_made_again_among_the_legal_points(tmp_path):
     game, moves = after_the_snapback(fake(tmp_path, "undo+restricted_genmove", "A5"))
-    assert (moves, game.forced_passes, game.failure) == (["B5", "E1", "pass", "pass"], 0, None)
+    assert (moves, game.failure) == (["B5", "E1", "pass", "pass"], None)
     log = (tmp_path / "engine log").read_text().splitlines()
     assert log[:4] == ["boardsize 5", "clear_board", "komi -1", "play black A5"] and "play white C4" in log
     assert log[log.index("play white B5") + 1 :] == [
@@ -63,9 +68,10 @@ def test_a_banned_choice_is_undone_and_made_again_among_the_legal_points(tmp_pat
 
 
 @pytest.mark.parametrize(("commands", "clearings"), [("undo", 1), ("nothing", 2)])
-def test_without_restricted_genmove_a_banned_choice_is_a_counted_pass(tmp_path, commands, clearings):
+def test_without_restricted_genmove_a_banned_choice_makes_the_game_void(tmp_path, commands, clearings):
     game, moves = after_the_snapback(fake(tmp_path, commands, "A5"))
-    assert (moves, game.forced_passes) == (["B5", "pass", "pass"], 1)
+    summary = Match("a", "b", (game,)).summary()
+    assert (moves, game.record.result, summary["games"], summary["forced_passes"]) == (["B5"], "Void", 0, 1)
     assert (tmp_path / "engine log").read_text().count("clear_board") == clearings
 
 
@@ -160,3 +166,16 @@ def test_our_own_engine_can_be_driven():
     engine = "gtp:" + shlex.join([*TIBGO, "gtp", "random"])
     (match,) = evaluate(engine, "random", games=1, rules=Rules.tibetan(7), quiet=True).matches
     assert match.summary()["failures"] == [] and len(match.games[0].record.moves) > 20
+
+
+def test_a_dead_group_that_is_left_standing_decides_no_match():
+    """Both sides pass at once. As it stands White would win by 19.5."""
+    stones = [vertices(grid(ENDING) == colour) for colour in (1, -1)]
+    rules = Rules.chinese(9, black_stones=list(stones[0]), white_stones=list(stones[1]))
+
+    def passes(states):
+        return 0 * states.move_count + 81
+
+    (match,) = evaluate(passes, passes, games=2, rules=rules, opening_moves=0, quiet=True).matches
+    assert [(game.record.result, game.margin) for game in match.games] == [("B+19.5", 19.5), ("B+19.5", -19.5)]
+    assert count(parse_game(to_sgf(match.games[0].record).decode())).lead == 19.5

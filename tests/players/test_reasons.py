@@ -5,8 +5,8 @@ import pytest
 from boards import position, vertices
 
 from tibgo_jax.base.coordinates import BLACK, to_action, to_vertices
-from tibgo_jax.players.analysis import proofs
 from tibgo_jax.players.analysis.reasons import why
+from tibgo_jax.search import life
 
 EMPTY = "\n. . . . . . ."
 ATARI = """
@@ -167,6 +167,20 @@ def test_the_group_tax():
     assert reasons(diagram, "pass D4", "D4", cut / 2, joined / 2) == []  # too early to count
 
 
+def test_a_reason_that_leaves_most_of_the_loss_unexplained_is_not_given():
+    def kinds(diagram, played, better, points_lost):
+        game, state = position(diagram, BLACK)
+        lines = [([to_action(vertex, 7) for vertex in line.split()], owned) for line, owned in (played, better)]
+        return [reason.kind for reason in why(game.rules, state, *lines, points_lost)]
+
+    diagram = EMPTY * 2 + "\n. . . O . . .\nX X X . X X X\n. . . O . . ." + EMPTY * 2
+    cut, joined = (("pass D4", owners("A4 B4 C4 E4 F4 G4", -0.9)), ("D4", owners("A4 B4 C4 D4 E4 F4 G4", -0.9)))
+    assert [kinds(diagram, cut, joined, lost) for lost in (3, 22)] == [["groups"], []]
+    taken = "A1 E4", owners("C4 D4", sure=-0.9)
+    assert [kinds(ATARI, taken, ("E4 A1", owners("C4 D4")), lost) for lost in (7, 22)] == [["capture"], []]
+    assert kinds(ATARI, taken, ("E4 A1", owners("C4 D4", others=0.5)), 22) == ["capture"]  # with the ground round them
+
+
 def test_a_pass_that_ends_the_game():
     game, state = position(ATARI, BLACK)
     passed = state.replace(recent_moves=np.full(7, 49, np.int16))
@@ -187,4 +201,4 @@ def test_a_pass_that_ends_the_game():
 )
 def test_stones_alive_beyond_capture(top, alive):
     _, state = position(f"{top}\nO O O O O . ." + EMPTY * 4, BLACK)
-    assert vertices(proofs.beyond_capture(state)[0]) == set(alive.split())
+    assert vertices(life.beyond_capture(state)[0]) == set(alive.split())

@@ -14,8 +14,8 @@ from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_action
 from tibgo_jax.game.state import stack
 from tibgo_jax.players import searchers
-from tibgo_jax.players.analysis.analyst import Analyst, caution
-from tibgo_jax.players.specs import parse_player
+from tibgo_jax.players.analysis.analyst import Analyst
+from tibgo_jax.players.specs import caution, parse_player
 from tibgo_jax.runs.folder import find_model
 from tibgo_jax.search import ladders, minimax, nnue, patterns, playouts
 from tibgo_jax.search.config import SearchConfig

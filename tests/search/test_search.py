@@ -17,8 +17,7 @@ from tibgo_jax.players.options import ModelOptions
 from tibgo_jax.search import evaluators, policies
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
-from tibgo_jax.search.finishing import play_on_over_dead_stones
-from tibgo_jax.search.policies import SearchResult, search
+from tibgo_jax.search.policies import search
 from tibgo_jax.search.reading import best_line, mean_result, outlooks
 from tibgo_jax.search.tree import Expander
 
@@ -146,24 +145,6 @@ def test_sees_the_opponents_reply(config, colour):
         {action: found.action_values[action] for action in np.flatnonzero(found.visits)}, abs=1e-5
     )
     assert colour * jax.jit(mean_result)(found.tree, found.action) == pytest.approx(results[int(found.action)])
-
-
-@pytest.mark.slow
-@each_colour
-@pytest.mark.parametrize(
-    ("owned", "points", "best_point", "plays"),
-    [(0.9, (4, 9), 0.7, "E5"), (-0.9, (4, 9), 0.7, "pass"), (0.9, (4, 9), 0.2, "pass"), (0.9, (0, 1), 0.7, "pass")],
-    ids=["dead", "alive", "risky", "in its own area"],
-)
-def test_a_player_declines_a_pass_over_dead_stones_unless_playing_on_is_a_risk(
-    colour, owned, points, best_point, plays
-):
-    state = start(AHEAD, colour)
-    ownership = np.where(state.stones == -colour, owned, 1.0)
-    visits, values = np.zeros(26, int), np.zeros(26)
-    visits[[*points, 25]], values[[*points, 25]] = (6, 2, 6), (best_point, best_point + 0.01, 0.8)
-    found = SearchResult(25, None, None, visits, values, None, Evaluation(None, None, None, ownership), None)
-    assert to_vertex(int(play_on_over_dead_stones(batch(state), batch(found))[0]), 5) == plays
 
 
 @pytest.mark.slow

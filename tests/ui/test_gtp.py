@@ -12,22 +12,23 @@ import types
 import jax
 import numpy as np
 import pytest
-from conftest import ROOT, TIBGO
+from conftest import ROOT, SAMPLES, TIBGO
 from endings import ENDING, game
 from engines import needs_gnugo, talk
 from sgfmill import boards, common
 
 from tibgo_jax import Game, Record, Rules, UserError
 from tibgo_jax.base.coordinates import to_action, to_vertices
+from tibgo_jax.game import referee
 from tibgo_jax.game.referee import result_text
 from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.gtp_client import GtpClient
 from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.specs import find_gnugo, parse_player
-from tibgo_jax.records import judge
 from tibgo_jax.records.counting import count
 from tibgo_jax.records.record import Counting
 from tibgo_jax.records.sgf import parse_game
+from tibgo_jax.search import finishing, life
 from tibgo_jax.ui.boards import board_text
 from tibgo_jax.ui.gtp import engine as engine_module
 from tibgo_jax.ui.gtp import thinker
@@ -167,6 +168,44 @@ def test_rules_in_katagos_words():
         assert refusal.startswith("? ") and after == tibetan
 
 
+@pytest.mark.parametrize("name", ["handicap-as-moves", "kgs-rules"])
+def test_a_controllers_game_is_counted_as_katago_counts_it(name):
+    *answers, score, _ = talk(";".join((SAMPLES / f"{name}.gtp").read_text().splitlines()), rules=Rules.chinese())
+    assert set(answers) == {"="} and score == "= W+0.5"
+
+
+def test_named_rules_set_every_field_and_a_komi_may_come_with_json():
+    commands = 'kata-set-rules {"friendlyPassOk":false,"ko":"POSITIONAL","komi":3}; kata-get-rules; final_score'
+    _, odd, score, _, named = talk(f"{commands}; kata-set-rules chinese; kata-get-rules", rules=Rules.chinese())
+    assert '"ko":"POSITIONAL"' in odd and score == "= W+3" and named == talk("kata-get-rules", rules=Rules.chinese())[0]
+    assert '"ko":"SITUATIONAL"' in talk("kgs-rules aga; kata-get-rules")[1] and talk("kgs-rules x") == [
+        "? syntax error"
+    ]
+
+
+def test_no_move_of_ours_repeats_a_position_where_superko_may_hold():
+    engine = Engine(parse_player("random"), Rules.chinese())
+    engine.loadsgf(str(SAMPLES / "triple-ko.sgf"))
+    assert referee.legal(engine._table.state)[to_action("E6", 9)] and engine.genmove("w") != "E6"
+    engine.undo()
+    assert engine._table.turn_of(-1).banned[to_action("E6", 9)]
+    engine.kata_set_rules("japanese")
+    assert not engine._table.turn_of(-1).banned[to_action("E6", 9)]
+
+
+def test_analysis_takes_what_guis_send():
+    state = Game(Rules.chinese(5)).init()
+    assert Request.parse(["50", "noResultValue", "true"], state, is_kata=True).seconds == 0.5
+    assert Request.parse(["12.5"], state, is_kata=False).seconds == 0.125
+
+
+def test_it_says_when_its_model_learned_other_rules(capsys):
+    talk("komi 3", "pretrained,sims=8")
+    assert capsys.readouterr().err == ""
+    talk("name", "pretrained,sims=8", Rules.chinese())
+    assert "The model learned Tibetan 9×9" in capsys.readouterr().err
+
+
 def test_a_change_of_rules_keeps_the_position():
     rules = Rules.tibetan(5, black_stones="A5 D5 D4 A3 B3 C3 D3", white_stones="C5 A4 B4 C4")
     answers = talk(
@@ -236,8 +275,8 @@ def test_kgs_clocks(commands, seconds):
 @pytest.mark.slow
 def test_a_clock_is_used_and_never_overrun(trained, monkeypatch):
     """By a clock of the test's own, on which a simulation takes 10 ms, and judging the dead stones 3 s."""
-    now, analyze, final_owners = [0.0], DevicePlayer.analyze, judge.final_owners
-    monkeypatch.setattr(judge, "final_owners", lambda *args: now.append(now[-1] + 3) or final_owners(*args))
+    now, analyze, final_owners = [0.0], DevicePlayer.analyze, finishing.final_owners
+    monkeypatch.setattr(finishing, "final_owners", lambda *args: now.append(now[-1] + 3) or final_owners(*args))
     monkeypatch.setattr(DevicePlayer, "analyze", lambda *args: now.append(now[-1] + args[3] / 100) or analyze(*args))
     for module in (thinker, engine_module):
         monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: now[-1]))
@@ -247,14 +286,14 @@ def test_a_clock_is_used_and_never_overrun(trained, monkeypatch):
         engine.time_settings("0", str(period), "1")
         for move in moves:
             engine.play("b", move)
-        judge._verdict.cache_clear()
+        life._verdict.cache_clear()
         began = now[-1]
         engine.handlers[command]("w")
         return now[-1] - began
 
     assert 5 < seconds(str(trained), 10) <= 7 and 0.3 < seconds(str(trained), 0.5) <= 0.36
     assert seconds(f"{trained},sims=64", 10) == pytest.approx(0.64)  # the user's own limit
-    for period in (1, 4.5):  # too short for the judge, and just long enough
+    for period in (1, 4.5, 6.6):  # too short for the judge, and just long enough
         assert seconds(str(trained), period, "C3", "pass") <= 0.7 * period
         assert seconds(str(trained), period, "C3", command="kgs-genmove_cleanup") <= 0.7 * period
 

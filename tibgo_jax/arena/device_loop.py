@@ -65,7 +65,8 @@ class _Results(struct.PyTreeNode):
     number: jax.Array  # int32[R], or _FREE
     actions: jax.Array  # int16[R, max_moves]
     length: jax.Array  # int32[R]
-    lead: jax.Array  # float32[R]: Black's
+    stones: jax.Array  # int8[R, P]
+    lead: jax.Array  # float32[R]: Black's, as they stand
     forfeited: jax.Array  # bool[R]: the action after the last was illegal
     side: jax.Array  # int32[R]: that acted last
 
@@ -116,7 +117,7 @@ def _read(rules: Rules, players: tuple[DevicePlayer, DevicePlayer], results: _Re
         if results.forfeited[row]:
             yield ending.forfeited(int(results.side[row]), int(results.actions[row, length]))
         else:
-            yield ending.counted(float(results.lead[row]))
+            yield ending.counted(np.asarray(results.stones[row]), float(results.lead[row]))
 
 
 @functools.lru_cache(maxsize=8)
@@ -203,4 +204,4 @@ class _Program:
         states = seats.states
         lead = jax.vmap(functools.partial(scoring.final_score, self.rules))(states).total
         sides = jnp.full(self.seats, side, jnp.int32)
-        return _Results(seats.number, seats.actions, states.move_count, lead, states.forfeited, sides)
+        return _Results(seats.number, seats.actions, states.move_count, states.stones, lead, states.forfeited, sides)

@@ -11,9 +11,7 @@ from tibgo_jax.arena.results import PlayedGame
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.state import State
 from tibgo_jax.players.player import RESIGN, Failure, LiveGame, Player
-from tibgo_jax.records.counting import count_board
-from tibgo_jax.records.judge import dead_stones
-from tibgo_jax.records.record import Counting, Move
+from tibgo_jax.records.record import Move
 
 _openings = jax.jit(openings, static_argnums=(0, 3))
 
@@ -76,20 +74,13 @@ class _Seats:
             else:
                 live.moves.append(Move(colour_of(side, live.number), choice))
                 if after.is_over[row]:
-                    yield self._counted(self.clear(seat), _take(after, row), float(leads[row]))
+                    yield self.clear(seat).counted(np.asarray(_take(after, row).stones), float(leads[row]))
 
     def clear(self, seat: int) -> Ending:
         live = self.live.pop(seat)
         for player in self.players:
             player.leave(live)
-        return Ending(self.game.rules, self.players, live.number, tuple(live.moves), live.forced_passes)
-
-    def _counted(self, ending: Ending, end: State, lead: float) -> PlayedGame:
-        """`lead` is Black's as the board stands."""
-        if not any(player.leaves_dead_stones for player in self.players):
-            return ending.counted(lead)
-        count = count_board(self.game.rules, end, dead_stones(self.game.rules, end, has_ended=True))
-        return ending.counted(count.lead, Counting(marks=count.marks(end)))
+        return Ending(self.game.rules, self.players, live.number, tuple(live.moves))
 
     def _opening(self, pair: int) -> tuple[State, np.ndarray]:
         return jax.device_get(_openings(self.game, self.schedule.key, np.array([pair]), self.schedule.opening_moves))

@@ -11,11 +11,14 @@ from jax import lax
 from tibgo_jax.arena.results import PlayedGame
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
 from tibgo_jax.game.core import Game
+from tibgo_jax.game.moves import set_up
 from tibgo_jax.game.referee import result_text
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.players.player import Player
+from tibgo_jax.records.counting import count_board
 from tibgo_jax.records.record import Counting, Move, Record
+from tibgo_jax.search import life
 from tibgo_jax.search.evaluators import random_actions
 
 
@@ -75,10 +78,14 @@ class Ending:
     players: tuple[Player, Player]
     number: int
     moves: tuple[Move, ...]
-    forced_passes: int = 0
 
-    def counted(self, lead: float, counting: Counting | None = None) -> PlayedGame:
-        """`lead` is Black's."""
+    def counted(self, stones: np.ndarray, lead: float) -> PlayedGame:
+        """`stones`, int8[P], are the last position's, and `lead` is Black's as they stand."""
+        counting = None
+        if (dead := life.left_standing(self.rules, stones)).any():
+            end = set_up(stones.tolist(), BLACK)
+            count = count_board(self.rules, end, dead)
+            lead, counting = count.lead, Counting(marks=count.marks(end))
         margin = lead * colour_of(0, self.number)
         return self._played(result_text(lead), (1 + (margin > 0) - (margin < 0)) / 2, margin, counting=counting)
 
@@ -103,4 +110,4 @@ class Ending:
         colour = colour_of(0, self.number)
         black, white = (player.name for player in self.players[::colour])
         record = Record(self.rules, self.moves, black, white, result, counting)
-        return PlayedGame(self.number, record, colour, score, margin, failure, self.forced_passes)
+        return PlayedGame(self.number, record, colour, score, margin, failure)

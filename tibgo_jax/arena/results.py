@@ -9,6 +9,7 @@ from typing import Any
 
 from tibgo_jax.arena import statistics
 from tibgo_jax.base.coordinates import BLACK, WHITE
+from tibgo_jax.players.engines import FORCED_PASS
 from tibgo_jax.records.record import Record
 
 
@@ -22,7 +23,6 @@ class PlayedGame:
     score: float  # 1, 0.5 or 0; meaningless after a failure
     margin: float | None  # in points; None where the board was not counted
     failure: str | None = None
-    forced_passes: int = 0
 
 
 def pair_up(games: Iterable[PlayedGame]) -> list[list[PlayedGame]]:
@@ -88,7 +88,7 @@ class Match:
             "score_as_white": _mean(game.score for game in counted if game.colour == WHITE),
             "mean_margin": _mean(game.margin for game in counted if game.margin is not None),
             "distinct_games": len({game.record.events for game in counted}),
-            "forced_passes": sum(game.forced_passes for game in self.games),
+            "forced_passes": sum((game.failure or "").endswith(FORCED_PASS) for game in self.games),
             "failures": [f"game {game.number + 1}: {game.failure}" for game in self.games if game.failure],
             "verdict": {None: None, 1: "first is stronger", -1: "second is stronger", 0: "undecided"}[self.verdict],
         }

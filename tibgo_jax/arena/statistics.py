@@ -4,13 +4,15 @@ The two games of a pair share an opening, so the pair is the independent unit. A
 the first player's scores in it: two of 0, 0.5 and 1, or one where a game is missing.
 """
 
+import collections
 import math
 import statistics as basic
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from scipy import special
 
 Pairs = Sequence[Sequence[float]]
+Tally = Mapping[tuple[float, ...], int]  # how many pairs had those scores
 Z_95 = 1.959964
 _ERROR_RATE = 0.05  # of the sequential test, each way
 
@@ -21,11 +23,16 @@ def mean_score(pairs: Pairs) -> float:
 
 def effective_games(pairs: Pairs) -> float:
     """How many independent won-or-lost games would say as much about the score."""
-    score = mean_score(pairs)
-    games = sum(map(len, pairs))
-    observed = sum((sum(pair) - score * len(pair)) ** 2 for pair in pairs)
+    return _weighed(collections.Counter(map(tuple, pairs)))[1]
+
+
+def _weighed(counts: Tally) -> tuple[float, float]:
+    """The mean score, and the effective games."""
+    games = sum(count * len(pair) for pair, count in counts.items())
+    score = sum(count * sum(pair) for pair, count in counts.items()) / games
+    observed = sum(count * (sum(pair) - score * len(pair)) ** 2 for pair, count in counts.items())
     # Two imagined pairs, one swept by each side, keep a short or uniform match from looking certain.
-    return games * (games * score * (1 - score) + 1) / (observed + 2)
+    return score, games * (games * score * (1 - score) + 1) / (observed + 2)
 
 
 def interval(pairs: Pairs, distinct: Pairs | None = None) -> tuple[float, float]:
@@ -50,11 +57,12 @@ def over_seeds(scores: Sequence[float], of_games: tuple[float, float]) -> tuple[
     return max(0.0, min(mean - half, of_games[0])), min(1.0, max(mean + half, of_games[1]))
 
 
-def sequential_verdict(pairs: Pairs, elo: float) -> int:
+def sequential_verdict(pairs: Tally, elo: float) -> int:
     """Wald's test of "`elo` stronger" (+1) against "`elo` weaker" (-1); 0 while undecided."""
     if not pairs:
         return 0
+    score, games = _weighed(pairs)
     # A won game multiplies the odds by 10^(elo / 400), and a lost one divides them.
-    evidence = effective_games(pairs) * (2 * mean_score(pairs) - 1) * elo * math.log(10) / 400
+    evidence = games * (2 * score - 1) * elo * math.log(10) / 400
     bound = math.log((1 - _ERROR_RATE) / _ERROR_RATE)
     return (evidence >= bound) - (evidence <= -bound)

@@ -21,7 +21,7 @@ from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.engines import EnginePlayer
 from tibgo_jax.players.player import DevicePlayer, Player
-from tibgo_jax.players.specs import EngineSpec, PlayerSpec
+from tibgo_jax.players.specs import EngineSpec, PlayerSpec, caution
 
 _MOST_FAILURES = 4  # then a match is given up
 _CPU_BATCH, _ACCELERATOR_BATCH = 32, 1024  # boards on each device
@@ -34,6 +34,7 @@ class Tournament:
     names: list[str]
     matches: list[Match]
     ratings: ratings.Ratings
+    cautions: dict[str, str]  # by name, of the players whose models learned other rules
 
     def summary(self) -> dict[str, Any]:
         """Plain data: what `tibgo eval --json` prints."""
@@ -47,6 +48,7 @@ class Tournament:
                 for name, elo, error in zip(self.names, fit.elo, fit.errors, strict=True)
             ],
             "first_move_advantage": {"elo": fit.first_move_advantage, "error": fit.first_move_error},
+            "cautions": self.cautions,
         }
 
 
@@ -84,7 +86,9 @@ def _rated(lineup: Lineup, matches: list[Match]) -> Tournament:
         for match, pairing in zip(matches, lineup.pairings, strict=False)
         for pair in results.distinct(match.pairs)
     ]
-    return Tournament(lineup.rules, lineup.names, matches, ratings.fit(pairs, len(lineup.players), lineup.anchor))
+    cautions = {player.name: words for player in lineup.players if (words := caution(player, lineup.rules))}
+    fit = ratings.fit(pairs, len(lineup.players), lineup.anchor)
+    return Tournament(lineup.rules, lineup.names, matches, fit, cautions)
 
 
 def playing_mesh() -> Mesh:
@@ -109,7 +113,8 @@ def run_match(
     ended: dict[int, PlayedGame] = {}
     failures = 0
     tested = 0
-    distinct: dict[Any, list[float]] = {}
+    seen = set()
+    distinct = collections.Counter[tuple[float, ...]]()  # pairs, by their scores
     verdict = None if options.sprt is None else 0
     with contextlib.closing(_play(game, players, options, mesh, number, others)) as games:
         for played in games:
@@ -119,9 +124,10 @@ def run_match(
             # The test takes pairs in the order that they began: short games end first, and are not typical.
             while options.sprt and not verdict and tested in ended and tested + 1 in ended:
                 for pair in results.pair_up([ended[tested], ended[tested + 1]]):
-                    distinct[results.moves_of(pair)] = [each.score for each in pair]
+                    distinct[tuple(each.score for each in pair)] += results.moves_of(pair) not in seen
+                    seen.add(results.moves_of(pair))
                 tested += 2
-                verdict = statistics.sequential_verdict(list(distinct.values()), options.sprt)
+                verdict = statistics.sequential_verdict(distinct, options.sprt)
             if verdict or failures >= _MOST_FAILURES:
                 break
     kept = [ended[each] for each in sorted(ended) if not verdict or each < tested or ended[each].failure]

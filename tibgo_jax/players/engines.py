@@ -18,14 +18,13 @@ from tibgo_jax.players.player import RESIGN, Failure, LiveGame
 from tibgo_jax.players.specs import EngineSpec
 from tibgo_jax.records.record import Move
 
+FORCED_PASS = "chose a banned point, and without restricted_genmove it could only pass"
 _VERTICES_A_LINE = 200  # GNU Go cuts a line at 1,000 characters
 _NO_INTERVAL = "100000"  # centiseconds between reports of a search
 
 
 class EnginePlayer:
     """One process for each game in play, so that a fault spoils one game only."""
-
-    leaves_dead_stones = True
 
     def __init__(self, spec: EngineSpec, rules: Rules) -> None:
         self.name = spec.name
@@ -76,8 +75,7 @@ class _Seat:
 
     def _choose_again(self, state: State, colour: int) -> int:
         if not self.engine.knows("restricted_genmove"):
-            self.game.forced_passes += 1
-            return self.rules.points
+            raise EngineError(FORCED_PASS)
         return self._best_among(np.flatnonzero(referee.legal(state)[:-1]).tolist(), colour)
 
     def _best_among(self, points: list[int], colour: int) -> int:

@@ -30,7 +30,7 @@ RESIGN = -1
 
 @dataclasses.dataclass(frozen=True)
 class Failure:
-    """A player hung, died or moved illegally. The game is void."""
+    """A player hung, died, moved illegally or was forced to pass. The game is void."""
 
     reason: str
 
@@ -40,13 +40,11 @@ class LiveGame:
     number: int
     seed: int
     moves: list[Move]
-    forced_passes: int = 0  # by engines that chose a banned point and could not choose again
 
 
 class Player(Protocol):
     name: str
     most_games: int | None  # at once
-    leaves_dead_stones: bool  # as people do, so that its games have to be judged
 
     def choose(self, key: jax.Array, states: State, games: Sequence[LiveGame]) -> Sequence[int | Failure]:
         """An action, `RESIGN` or a failure for each game. `states` may have padding after the games."""
@@ -58,7 +56,6 @@ class DevicePlayer:
     """A pure function of its weights and the positions. Without a searcher it plays at random."""
 
     most_games: int | None = None
-    leaves_dead_stones = False
 
     def __init__(self, name: str, searcher: Searcher | None, weights: Any, komi: float, mesh: Mesh) -> None:
         self.name = name

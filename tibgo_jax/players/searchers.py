@@ -20,7 +20,6 @@ from tibgo_jax.runs.weights import playing_weights
 from tibgo_jax.search import evaluators, ladders, minimax, nnue, patterns, playouts
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation, Evaluator
-from tibgo_jax.search.finishing import play_on_over_dead_stones
 from tibgo_jax.search.policies import SearchResult, search
 
 NEW_CLASSIC = {"patterns": patterns.init, "minimax": nnue.init}
@@ -62,7 +61,7 @@ class NetworkSearcher:
 
     def __call__(self, weights: Any, key: jax.Array, states: State, **options: Any) -> SearchResult:
         found = search(self.game, self.evaluator(weights), key, states, self.config, **options)
-        return found.replace(action=play_on_over_dead_stones(states, found))
+        return found
 
 
 def load(spec: SearchSpec, rules: Rules) -> tuple[Searcher, Any]:
@@ -128,7 +127,7 @@ class _PlayoutSearcher:
         elif self.network:
             evaluate = mixed(self.network.evaluator(network_weights), evaluate, self.knowledge.playout_share)
         found = search(self.game, evaluate, key, states, self.config, root_bias=bias, **options)
-        return found.replace(action=play_on_over_dead_stones(states, found))
+        return found
 
     def _policy(self, params: Arrays) -> playouts.Policy:
         if self.knowledge.policy == "patterns":

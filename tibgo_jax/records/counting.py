@@ -12,9 +12,9 @@ from tibgo_jax.game import moves, referee
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.scoring import Score
 from tibgo_jax.game.state import State
-from tibgo_jax.records import judge
-from tibgo_jax.records.record import Move, Record
-from tibgo_jax.records.results import stated_ending
+from tibgo_jax.records.record import Move, Record, played_handicap
+from tibgo_jax.records.results import is_uncounted, stated_ending
+from tibgo_jax.search import life
 
 Pair = tuple[float, float]  # Black's, and White's
 
@@ -55,7 +55,7 @@ def has_ended(record: Record, state: State) -> bool:
     if not record.result:
         return ends_with_pass
     states_margin = not math.isnan(stated_ending(record.result)[1])
-    return states_margin and (ends_with_pass or judge.looks_finished(record.rules, state))
+    return states_margin and (ends_with_pass or life.looks_finished(record.rules, state))
 
 
 def count(record: Record, dead: np.ndarray | None = None) -> Count:
@@ -71,17 +71,21 @@ def count(record: Record, dead: np.ndarray | None = None) -> Count:
     for point, owner in counting.marks or ():
         marked[point] = owner
     if is_agreed:
-        dead = judge.chains_of(state, marked * stones < 0)
+        dead = life.chains_of(state, marked * stones < 0)
     elif dead is None and record.moves:  # a diagram is no game
-        dead = judge.dead_stones(rules, state, has_ended=has_ended(record, state))
+        dead = life.dead_stones(rules, state, has_ended=has_ended(record, state))
     by_area = count_board(rules, state, np.zeros(rules.points, bool) if dead is None else dead)
     if counting.method == "area":
-        handicap = {"Handicap": (0.0, float(counting.handicap_points))} if counting.handicap_points else {}
-        return dataclasses.replace(by_area, parts=by_area.parts | handicap)
+        passers = [move.colour for move in record.moves if move.action == rules.points and counting.has_button]
+        others = {"Handicap": (0.0, float(counting.handicap_points)), "Button": _tally(np.array(passers[:1]), 0.5)}
+        return dataclasses.replace(
+            by_area, parts=by_area.parts | {key: each for key, each in others.items() if any(each)}
+        )
     living = np.where(by_area.dead, 0, stones)
     territory = marked * (living == 0) if is_agreed and marked.any() else _territory(rules, state, by_area)
     captives = np.concatenate([_captured(record), stones[by_area.dead]])
-    parts = {"Territory": _tally(territory), "Prisoners": _tally(-captives)} | _komi(rules)
+    parts = {"Territory": _tally(territory), "Prisoners": _tally(-captives)}
+    parts |= {name: pair for name, pair in by_area.parts.items() if name != "Area"}
     return Count("territory", by_area.score, by_area.dead, (living + territory).astype(np.int8), parts)
 
 
@@ -101,6 +105,28 @@ def count_board(rules: Rules, state: State, dead: np.ndarray | None = None) -> C
     return Count(method, score, dead, np.ravel(score.ownership), parts | _komi(rules))
 
 
+def result(record: Record, found: Count) -> str:
+    """As SGF writes it. A resignation that the record states is the result, whatever the board shows."""
+    return record.result if is_uncounted(record.result) else referee.result_text(found.lead)
+
+
+def doubts(record: Record, found: Count, *, is_finished: bool) -> list[str]:
+    """Sentences: what was assumed in the count, and where it is not the record's own result."""
+    winner, margin = stated_ending(record.result)
+    if not is_finished or is_uncounted(record.result):
+        return [*record.assumptions, "The game was not played to its end, so this count decides nothing."]
+    if math.isnan(winner) or (found.lead == margin if not math.isnan(margin) else np.sign(found.lead) == winner):
+        return [*record.assumptions]
+    unfilled = int(np.sum(found.owners == 0)) * (found.method != "territory")
+    if abs(found.lead - margin) <= unfilled:
+        return [
+            *record.assumptions,
+            f"The record's result differs, but {unfilled} neutral points are left unfilled.",
+        ]
+    komi = "" if math.isnan(margin) else f" It would with a komi of {record.rules.komi + found.lead - margin:g}."
+    return [*record.assumptions, f"The record's result, {record.result[:40]}, does not follow from this count.{komi}"]
+
+
 def rules_by_area(record: Record) -> Rules:
     """For a search, which counts area alone: the komi holds what handicap stones would add to Black's area.
 
@@ -110,7 +136,8 @@ def rules_by_area(record: Record) -> Rules:
     rules = record.rules
     if counting is None:
         return rules
-    extra_stones = max(0, len(rules.black_stones) - len(rules.white_stones) - 1)
+    handicap = len(rules.black_stones) - len(rules.white_stones) + played_handicap(record.moves, rules.size)
+    extra_stones = max(0, handicap - 1)
     return rules.replace(
         komi=rules.komi + (extra_stones if counting.method == "territory" else counting.handicap_points)
     )
@@ -119,7 +146,7 @@ def rules_by_area(record: Record) -> Rules:
 def _territory(rules: Rules, state: State, by_area: Count) -> np.ndarray:
     """int8[P]: the owner of each point without a living stone. The eyes of a seki are nobody's."""
     is_free = (np.asarray(state.stones) == 0) | by_area.dead
-    seki = (judge.judge(rules, state).seki & ~by_area.dead).reshape(rules.size, rules.size)
+    seki = (life.judge(rules, state).seki & ~by_area.dead).reshape(rules.size, rules.size)
     in_seki = ndimage.binary_propagation(seki, mask=seki | is_free.reshape(seki.shape)).ravel()
     return by_area.owners * (is_free & ~in_seki)
 
@@ -133,8 +160,8 @@ def _captured(record: Record) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.int8), *(old[(old != 0) & (new == 0)] for old, new in boards)])
 
 
-def _tally(colours: np.ndarray) -> Pair:
-    return float(np.sum(colours == BLACK)), float(np.sum(colours == WHITE))
+def _tally(colours: np.ndarray, each: float = 1) -> Pair:
+    return each * float(np.sum(colours == BLACK)), each * float(np.sum(colours == WHITE))
 
 
 def _komi(rules: Rules) -> dict[str, Pair]:

@@ -10,7 +10,7 @@ from tibgo_jax.game.core import Game
 from tibgo_jax.game.state import State
 from tibgo_jax.search.evaluators import MASKED
 
-DOUBT = 0.15  # how much more a proved win may be worth, for being certain, and still be put off
+_DOUBT = 0.15  # how much more a proved win may be worth, for being certain, and still be put off
 
 
 def with_pass_heard(game: Game, states: State, logits: jax.Array) -> jax.Array:
@@ -32,11 +32,11 @@ def keep_proved_win(states: State, action: jax.Array, values: jax.Array, is_prov
     """
     proved = jnp.where(is_proved, values, -jnp.inf)
     rows = jnp.arange(len(action))
-    is_idle = jnp.pad(jax.vmap(idle_points)(states), ((0, 0), (0, 1)))[rows, action]
-    is_worse = is_idle | (values[rows, action] < proved.max(-1) - DOUBT)
+    is_idle = jnp.pad(jax.vmap(_idle_points)(states), ((0, 0), (0, 1)))[rows, action]
+    is_worse = is_idle | (values[rows, action] < proved.max(-1) - _DOUBT)
     return jnp.where(is_proved.any(-1) & is_worse, proved.argmax(-1), action)
 
 
-def idle_points(state: State) -> jax.Array:
+def _idle_points(state: State) -> jax.Array:
     """bool[P]: where a stone gains nothing, whatever a network hopes: in the mover's own area, or as a gift."""
     return (scoring.ownership(state.stones).ravel() == state.to_play) | knowledge.gives_stones_away(state)

@@ -17,7 +17,7 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware import compiler
 from tibgo_jax.base.hardware.devices import AXIS, BY_BOARD, EVERYWHERE, platform_of
 from tibgo_jax.base.stopping import Interrupted
-from tibgo_jax.game import scoring
+from tibgo_jax.game import knowledge, moves, scoring
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State, select, stack
@@ -79,7 +79,9 @@ def _move(
 ) -> tuple[State, Columns, scoring.Score]:
     """On every board. One whose game ends begins another."""
     search_key, opening_key = jax.random.split(jax.random.fold_in(key, lax.axis_index(AXIS)))
-    found = searcher(weights, search_key, states.replace(extra_komi=game.komi(states)), explore=True)
+    found = searcher(
+        weights, search_key, states.replace(extra_komi=game.komi(states)), explore=True, allowed=_until_settled
+    )
     action = jnp.where(states.move_count < opening_moves, random_actions(opening_key, states), found.action)
     after = jax.vmap(game.step)(states, action)
     rows = {
@@ -95,6 +97,11 @@ def _move(
     }
     score = jax.vmap(functools.partial(scoring.final_score, game.rules))(after)
     return jax.vmap(select, (0, None, 0))(after.is_over, game.init(), after), rows, score
+
+
+def _until_settled(state: State) -> jax.Array:
+    """No pass while a border can be filled. The targets count the board as it stands, so dead stones must come off."""
+    return moves.legal(state).at[-1].set(~knowledge.borders(state)[0].any())
 
 
 def _with_endings(steps: list[Columns], leads: np.ndarray, owners: np.ndarray) -> Columns:

@@ -20,9 +20,10 @@ from tibgo_jax.game import referee
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules, without_komi, without_start
 from tibgo_jax.game.state import State, select, stack
-from tibgo_jax.records import counting, judge, sgf
+from tibgo_jax.records import counting, sgf
 from tibgo_jax.records.record import Record, SetUp
 from tibgo_jax.records.results import stated_ending
+from tibgo_jax.search import finishing
 from tibgo_jax.training import position_files
 from tibgo_jax.training.games import Endings, Games
 from tibgo_jax.training.position_files import Targets
@@ -197,10 +198,12 @@ def _with_owners(games: dict[str, tuple[Record, _Replayed]]) -> dict[str, _Repla
             groups[record.rules.recapture].append(place)
     for places, attempt in itertools.product(groups.values(), range(_PLAYOUTS)):
         left = [place for place in places if place not in found]
-        for first in range(0, len(left), judge.PLAYOUTS):
-            chunk = left[first : first + judge.PLAYOUTS]
-            lasts = stack([games[chunk[row % len(chunk)]][1].last for row in range(judge.PLAYOUTS)])
-            boards = judge.final_owners(games[chunk[0]][0].rules, jax.random.key(_PLAYOUTS * first + attempt), lasts)
+        for first in range(0, len(left), finishing.PLAYOUTS):
+            chunk = left[first : first + finishing.PLAYOUTS]
+            lasts = stack([games[chunk[row % len(chunk)]][1].last for row in range(finishing.PLAYOUTS)])
+            boards = finishing.final_owners(
+                games[chunk[0]][0].rules, jax.random.key(_PLAYOUTS * first + attempt), lasts
+            )
             for place, owners in zip(chunk, boards, strict=False):
                 record, game = games[place]
                 lead = referee.score(counting.rules_by_area(record), _filled(game.last, owners)).total

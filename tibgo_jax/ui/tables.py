@@ -19,10 +19,10 @@ def show_tournament(out: Console, summary: Summary) -> None:
     out.print(_cross_table(summary))
     elo, error = (round(summary["first_move_advantage"][key]) for key in ("elo", "error"))
     out.print(f"Moving first is worth {elo:+d} ± {error} Elo. All intervals are 95%.")
+    for name, caution in summary["cautions"].items():
+        out.print(text.printable(f"{name}: {caution}"), soft_wrap=True)
     for match in summary["matches"]:
         notes = [f"void {failure}" for failure in match["failures"]]
-        if match["forced_passes"]:
-            notes.append(f"an engine chose a banned point and passed instead {match['forced_passes']} times")
         if match["verdict"]:
             notes.append(f"sequential test after {match['games']} games: {match['verdict']}")
         for note in notes:

@@ -10,12 +10,12 @@ from tibgo_jax.base.hardware.devices import board_mesh
 from tibgo_jax.game.rules import Rules, without_start
 from tibgo_jax.game.state import NO_MOVE, State, stack
 from tibgo_jax.players.analysis.config import check_fits
-from tibgo_jax.players.analysis.insight import Insight, read_count, read_search
+from tibgo_jax.players.analysis.insight import Insight, read_count, read_last_pass, read_search
 from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.specs import SearchSpec, check_plays
-from tibgo_jax.records import counting, judge
-from tibgo_jax.runs.models import Model
-from tibgo_jax.search import reuse
+from tibgo_jax.records.counting import count_board
+from tibgo_jax.records.record import Counting
+from tibgo_jax.search import life, reuse
 from tibgo_jax.search.policies import SearchResult
 
 _LEAVES = 8  # of a lone board, evaluated at once: one alone would leave most of the machine idle
@@ -40,9 +40,27 @@ class Analyst:
         """After `look_further`: a policy alone and minimax have none to keep."""
         return self._tree is not None
 
-    def look(self, state: State, simulations: int | None = None, *, is_judged: bool = False) -> Insight:
-        """With the search cut short at `simulations`, which needs no new compilation."""
-        return self.look_at_all([state], simulations, is_judged=is_judged)[0]
+    def look(self, state: State, simulations: int | None = None, *, counting: Counting | None = None) -> Insight:
+        """With the search cut short at `simulations`, which needs no new compilation.
+
+        With `counting` dead stones will be taken off at the end. It then answers a pass only with what may change that
+        count, and passes back if nothing can.
+        """
+        return self._look(state, simulations, counting, self._all_open, goes_on=False)
+
+    def look_further(
+        self,
+        state: State,
+        simulations: int | None = None,
+        *,
+        counting: Counting | None = None,
+        closed: np.ndarray | None = None,
+    ) -> Insight:
+        """Like `look`, but it goes on from what its earlier calls found of this position.
+
+        `closed`, int32[2, P + 1], is the move count until which Black, and White, may not play each action.
+        """
+        return self._look(state, simulations, counting, self._all_open if closed is None else closed, goes_on=True)
 
     def look_at_all(
         self, states: Sequence[State], simulations: int | None = None, *, is_judged: bool = False, least: int = 1
@@ -53,28 +71,33 @@ class Analyst:
         found = self._search([*searched, *[searched[-1]] * (boards - len(states))], simulations)
         return [self._read(state, found, row, is_judged) for row, state in enumerate(states)]
 
-    def look_further(
-        self, state: State, simulations: int | None = None, *, is_judged: bool = False, closed: np.ndarray | None = None
+    def _look(
+        self, state: State, simulations: int | None, counting: Counting | None, closed: np.ndarray, *, goes_on: bool
     ) -> Insight:
-        """Like `look`, but it goes on from what its earlier calls found of this position.
-
-        `closed`, int32[2, P + 1], is the move count until which Black, and White, may not play each action.
-        """
         check_fits(1, self.simulations, self._rules.points)
-        searched = jax.device_get(self._for_search(state) if is_judged else state)
-        closed = self._all_open if closed is None else closed
-        if self._tree is None and (shapes := self._for_one.tree_shapes(stack([searched]))) is not None:
+        searched = jax.device_get(self._for_search(state) if counting else state)
+        if counting and life.follows_pass(state) and not state.is_over and closed is self._all_open:
+            verdict = life.judge(self._rules, state)
+            is_open = verdict.worth_playing(counts_dame=counting.method == "area")
+            if not is_open[:-1].any():
+                return read_last_pass(state, count_board(self._rules, state, verdict.dead))
+            closed = keeping_to(is_open, state)
+        kept = self._kept_for(searched, closed) if goes_on else None
+        found = self._search([searched], simulations, kept and jax.tree.map(lambda field: field[None], kept), closed)
+        if kept:
+            self._tree = jax.tree.map(lambda field: field[0], found.tree)
+        return self._read(state, found, 0, counting is not None)
+
+    def _kept_for(self, state: State, closed: np.ndarray) -> mctx.Tree | None:
+        if self._tree is None and (shapes := self._for_one.tree_shapes(stack([state]))) is not None:
             one = jax.tree.map(lambda shape: np.zeros(shape.shape[1:], shape.dtype), shapes)
             self._tree = reuse.blank(one, max(_KEPT_NODES, 2 * self.simulations + 1))
         if self._tree is None:
-            return self._read(state, self._search([searched], simulations, None, closed), 0, is_judged)
+            return None
         if not np.array_equal(closed, self._closed):  # its nodes list other moves
             self._tree = reuse.blank(self._tree, len(self._tree.parents))
             self._closed = closed
-        kept = reuse.subtree(self._tree, self._for_one.with_komi(searched), self.simulations)
-        found = self._search([searched], simulations, jax.tree.map(lambda field: field[None], kept), closed)
-        self._tree = jax.tree.map(lambda field: field[0], found.tree)
-        return self._read(state, found, 0, is_judged)
+        return reuse.subtree(self._tree, self._for_one.with_komi(state), self.simulations)
 
     def _search(
         self,
@@ -90,33 +113,23 @@ class Analyst:
 
     def _read(self, state: State, found: SearchResult, row: int, is_judged: bool) -> Insight:
         if state.is_over:
-            return read_count(state, counting.count_board(self._rules, state, self._dead(state) if is_judged else None))
+            return read_count(state, count_board(self._rules, state, self._dead(state) if is_judged else None))
         return read_search(state, jax.tree.map(lambda field: field[row], found))
 
     def _for_search(self, state: State) -> State:
         """A search would count the board as it stands after a second pass, so over dead stones it sees no first."""
-        return without_pass(state) if follows_pass(state) and self._dead(state).any() else state
+        return without_pass(state) if life.follows_pass(state) and self._dead(state).any() else state
 
     def _dead(self, state: State) -> np.ndarray:
-        return judge.dead_stones(self._rules, state, has_ended=True)
+        return life.judge(self._rules, state).dead
 
 
-def follows_pass(state: State) -> bool:
-    return bool(state.recent_moves[0] == state.size**2)
+def keeping_to(actions: np.ndarray, state: State) -> np.ndarray:
+    """The `closed` that leaves the mover these actions, bool[P + 1], for this turn."""
+    return np.int32(np.outer([state.to_play > 0, state.to_play < 0], ~actions) * (int(state.move_count) + 1))
 
 
 def without_pass(state: State) -> State:
     """As if the last move, a pass, had not been played, so that another does not end the game."""
     recent = np.asarray(state.recent_moves)
     return state.replace(recent_moves=np.where(np.arange(len(recent)) == 0, NO_MOVE, recent).astype(recent.dtype))
-
-
-def caution(spec: SearchSpec, rules: Rules) -> str:
-    """A warning where the player's model learned another game than this."""
-    player = spec.guide or spec
-    model = player.model_for(rules.size) or player.classic
-    if isinstance(model, Model) and model.network.planes == "komi":
-        rules = rules.replace(komi=model.rules.komi)
-    if model is None or without_start(model.rules) == without_start(rules):
-        return ""
-    return f"The model learned {model.rules}, so its judgement of this game is rough."

@@ -80,6 +80,15 @@ def read_count(state: State, count: Count) -> Insight:
     return Insight(state, float(1 + np.sign(count.lead)) / 2, count.lead, [], 0.0 * nothing, nothing, count.owners)
 
 
+def read_last_pass(state: State, count: Count) -> Insight:
+    """Of a position in which the opponent has passed, and nothing is left to play for."""
+    counted = read_count(state, count)
+    passing = state.size**2
+    best = Candidate(passing, 1, 1.0, counted.win_rate, counted.lead, [passing])
+    only = np.arange(passing + 1) == passing
+    return dataclasses.replace(counted, candidates=[best], policy=np.float32(only), visits=np.int32(only))
+
+
 def _card(insight: Insight, width: int = 290) -> str:
     """The policy, the visits and the owners side by side, over the moves that were compared."""
     state = insight.state

@@ -4,12 +4,10 @@ import jax
 import numpy as np
 from scipy import ndimage
 
-from tibgo_jax.base.coordinates import BLACK, WHITE
 from tibgo_jax.game.core import bare_game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
-from tibgo_jax.records import judge
-from tibgo_jax.search import ladders
+from tibgo_jax.search import ladders, life
 
 _is_caught = jax.jit(ladders.is_caught, static_argnums=0)
 
@@ -25,7 +23,7 @@ def beside(points: np.ndarray) -> np.ndarray:
 
 
 def chain_at(state: State, stone: int) -> np.ndarray:
-    return judge.chains_of(state, np.arange(state.size**2) == stone)
+    return life.chains_of(state, np.arange(state.size**2) == stone)
 
 
 def liberties(state: State, chain: np.ndarray) -> np.ndarray:
@@ -46,35 +44,6 @@ def forbidden_retake(state: State) -> int | None:
     chain = chain_at(state, last)
     is_ko = chain.sum() == np.sum(state.banned) == 1
     return None if is_ko else int(liberties(state, chain).argmax())
-
-
-def beyond_capture(state: State) -> tuple[np.ndarray, np.ndarray]:
-    """The stones that live though their owner never moves again, and the eyes that they do it with (Benson 1976).
-
-    The ban only takes moves from the attacker, so this holds under it too.
-    """
-    stones = np.asarray(state.stones)
-    alive, eyes = np.zeros((2, len(stones)), bool)
-    for colour in (BLACK, WHITE):
-        chains = parts(stones == colour)
-        reach = [beside(chain) for chain in chains]
-        regions = parts(stones != colour)
-        walls = [{i for i, near in enumerate(reach) if np.any(near & region)} for region in regions]
-        # A region is an eye of each chain that has all its empty points for liberties.
-        served = [
-            {i for i in wall if reach[i][region & (stones == 0)].all()}
-            for region, wall in zip(regions, walls, strict=True)
-        ]
-        living = set(range(len(chains)))
-        while True:
-            sound = [at for at, wall in enumerate(walls) if wall <= living and served[at]]
-            if living == (living := {i for i in living if sum(i in served[at] for at in sound) >= 2}):
-                break
-        for i in living:
-            alive |= chains[i]
-        for at in sound:
-            eyes |= regions[at]
-    return alive, eyes
 
 
 def _grid(points: np.ndarray) -> np.ndarray:

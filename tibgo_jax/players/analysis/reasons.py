@@ -1,6 +1,6 @@
 """Why a move was a mistake: what the rules prove, joined to what the network expects after it and after a better one.
 
-Each reason is a comparison that came out clearly. Where none does, there is no reason.
+Each reason is a comparison that came out clearly. Where those leave most of the loss unexplained, there is no reason.
 """
 
 import dataclasses
@@ -16,10 +16,12 @@ from tibgo_jax.game import referee
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
 from tibgo_jax.players.analysis import proofs
+from tibgo_jax.search import life
 
 Line = tuple[Sequence[int], np.ndarray | None]  # a move with its best answers; the owners expected after the move
 _LIKELY, _UNLIKELY = 0.6, 0.35  # a chance has changed clearly if it goes from one to the other
 _SETTLED = 0.8  # the mean certainty of the owners, from which groups can be counted
+_SWAYED = 0.2  # a change in a point's expected owner, which runs from -1 to 1
 _NAMED_CHAINS = 3
 _NUMBERS = ("", "", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 
@@ -29,6 +31,7 @@ class Reason:
     kind: str  # "capture", "ladder", "death", "escape", "ban", "eye", "waste", "corners", "groups" or "end"
     text: str
     points: tuple[int, ...] = ()  # that it speaks of
+    worth: float = 0  # the points of the loss that it explains; infinite if the whole move was wasted
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,14 +105,26 @@ class _Mistake:
         whose = "Their" if np.sum(chains) > 1 else "Its"
         return f" {whose} chance to live is {played:.0%}, and {better:.0%} after {self.better.name}."
 
-    def reason(self, kind: str, words: str, points: Sequence[np.ndarray] = ()) -> Reason:
+    def swing(self, chains: Sequence[np.ndarray]) -> float:
+        """What the chains' fate is worth: their own points, or all the ground that is expected to go with them."""
+        stones = np.any(chains, 0)
+        if self.played.ownership is None or self.better.ownership is None:
+            return 2.0 * stones.sum()
+        lost = self.mover * (self.better.ownership - self.played.ownership)
+        with_them = (part for part in proofs.parts(stones | (lost > _SWAYED)) if np.any(part & stones))
+        return max(2.0 * stones.sum(), sum(float(lost[part].sum()) for part in with_them))
+
+    def reason(self, kind: str, words: str, points: Sequence[np.ndarray] = (), worth: float = math.inf) -> Reason:
         """`words` go on from the move's name."""
         named = np.flatnonzero(np.any(points, 0)).tolist() if len(points) else []
-        return Reason(kind, f"{self.played.name[0].upper()}{self.played.name[1:]} {words}", tuple(named))
+        return Reason(kind, f"{self.played.name[0].upper()}{self.played.name[1:]} {words}", tuple(named), worth)
 
 
-def why(rules: Rules, before: State, played: Line, better: Line) -> list[Reason]:
-    """The reasons why `played` is worse than `better` for the mover in `before`, the plainest first."""
+def why(rules: Rules, before: State, played: Line, better: Line, points_lost: float | None = None) -> list[Reason]:
+    """The reasons why `played` is worse than `better` for the mover in `before`, the plainest first.
+
+    There is none unless together they explain over half of `points_lost`.
+    """
     before = jax.device_get(before)
     mistake = _Mistake(rules, before, _Choice.of(rules, before, played), _Choice.of(rules, before, better))
     if mistake.played.state.is_over:
@@ -117,7 +132,8 @@ def why(rules: Rules, before: State, played: Line, better: Line) -> list[Reason]
     found = [
         reason for find in (_own_eyes, _vain_flight, _lost_stones, _spared_stones, _corners) for reason in find(mistake)
     ]
-    return found or list(_groups(mistake))  # where stones die, their groups are the least of it
+    found = found or list(_groups(mistake))  # where stones die, their groups are the least of it
+    return found if 2 * sum(reason.worth for reason in found) > (points_lost or 0) else []
 
 
 def _ending(mistake: _Mistake) -> Iterator[Reason]:
@@ -127,13 +143,13 @@ def _ending(mistake: _Mistake) -> Iterator[Reason]:
 
 def _own_eyes(mistake: _Mistake) -> Iterator[Reason]:
     stones = np.asarray(mistake.before.stones)
-    alive, eyes = proofs.beyond_capture(mistake.before)
+    alive, eyes = life.beyond_capture(mistake.before)
     filled = [eye for eye in proofs.parts(eyes & (stones == 0)) if np.append(eye, False)[mistake.played.action]]
     if not filled or np.any(stones[proofs.beside(filled[0])] != mistake.mover):
         return
-    if unsafe := proofs.parts(alive & ~proofs.beyond_capture(mistake.played.state)[0]):
+    if unsafe := proofs.parts(alive & ~life.beyond_capture(mistake.played.state)[0]):
         words = f"fills an eye of {mistake.stones(unsafe)}, which were alive beyond capture and no longer are."
-        yield mistake.reason("eye", words, unsafe)
+        yield mistake.reason("eye", words, unsafe, mistake.swing(unsafe))
     else:
         walls = [chain for chain in mistake.chains(mistake.mover) if np.any(chain & proofs.beside(filled[0]))]
         yield mistake.reason(
@@ -155,7 +171,7 @@ def _lost_stones(mistake: _Mistake) -> Iterator[Reason]:
     """The mover's."""
     colour = mistake.mover
     played, better = mistake.played, mistake.better
-    alive = proofs.beyond_capture(played.state)[0]
+    alive = life.beyond_capture(played.state)[0]
 
     def fate(chain: np.ndarray) -> str | None:
         if np.any(alive & chain) or better.chance(colour, chain) < 0.5:
@@ -174,7 +190,7 @@ def _lost_stones(mistake: _Mistake) -> Iterator[Reason]:
             words = f"lets {mistake.opponent} catch {stones} in a ladder, from {mistake.vertex(played.reply)}."
         else:
             words = f"lets {stones} be captured{_shortage(played.state, chains)}."
-        yield mistake.reason(kind, words + mistake.chances(colour, chains), chains)
+        yield mistake.reason(kind, words + mistake.chances(colour, chains), chains, mistake.swing(chains))
         if kind == "capture":
             yield from _ban(mistake, played.answered)
 
@@ -188,7 +204,7 @@ def _spared_stones(mistake: _Mistake) -> Iterator[Reason]:
         if _capture_or_ladder(mistake.rules, played.state, chain) or played.chance(colour, chain) < 0.5:
             return None
         is_clear = better.chance(colour, chain) <= _UNLIKELY and played.chance(colour, chain) >= _LIKELY
-        could_die = not np.any(proofs.beyond_capture(better.state)[0] & chain) if is_clear else False
+        could_die = not np.any(life.beyond_capture(better.state)[0] & chain) if is_clear else False
         return _capture_or_ladder(mistake.rules, better.state, chain) or ("escape" if could_die else None)
 
     for kind, chains in _by_fate(mistake.chains(colour), fate):
@@ -197,12 +213,13 @@ def _spared_stones(mistake: _Mistake) -> Iterator[Reason]:
             words = f"misses the capture of {stones}, at {better.name}."
         elif kind == "ladder":
             words = f"misses a ladder, from {better.name}, that catches {stones}."
-        elif played.reply is not None and proofs.beyond_capture(played.answered)[0][np.any(chains, 0)].all():
+        elif played.reply is not None and life.beyond_capture(played.answered)[0][np.any(chains, 0)].all():
             words = f"lets {stones} live: after {mistake.vertex(played.reply)} they are beyond capture."
         else:
             words = f"lets {stones} live."
         # Once stones are captured, the owner of their points says nothing of them.
-        yield mistake.reason(kind, words + mistake.chances(colour, chains) * (kind != "capture"), chains)
+        words += mistake.chances(colour, chains) * (kind != "capture")
+        yield mistake.reason(kind, words, chains, mistake.swing(chains))
         if kind == "capture":
             yield from _ban(mistake, better.state)
 
@@ -227,7 +244,8 @@ def _corners(mistake: _Mistake) -> Iterator[Reason]:
             words = "gives up" if colour == mistake.mover else f"lets {mistake.opponent} win"
             odds = f"{COLOUR_NAMES[colour]}'s chance of all four is {played:.0%}, and {better:.0%}"
             odds += f" after {mistake.better.name}."
-            yield mistake.reason("corners", f"{words} the corner bonus. {odds}", list(points))
+            worth = (high - low) * (mistake.rules.corner_bonus + mistake.rules.centre_bonus)
+            yield mistake.reason("corners", f"{words} the corner bonus. {odds}", list(points), worth)
 
 
 def _groups(mistake: _Mistake) -> Iterator[Reason]:
@@ -246,7 +264,7 @@ def _groups(mistake: _Mistake) -> Iterator[Reason]:
             f"{played[0]} to {mistake.opponent}'s {played[1]}, "
             f"and {better[0]} to {better[1]} after {mistake.better.name}."
         )
-        yield mistake.reason("groups", words)
+        yield mistake.reason("groups", words, worth=tax)
 
 
 def _shortage(state: State, chains: Sequence[np.ndarray]) -> str:

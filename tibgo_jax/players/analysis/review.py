@@ -21,12 +21,18 @@ class Review:
     caution: str
     insights: list[Insight] = dataclasses.field(repr=False)  # of the position after each number of moves, from 0
     reasons: Mapping[int, Sequence[Reason]] = dataclasses.field(default_factory=dict, repr=False)  # by move number
+    # By the moves before it: what a move is judged by, where only one of the positions round it could be counted.
+    compared: Mapping[int, Sequence[Insight]] = dataclasses.field(default_factory=dict, repr=False)
+
+    def around(self, at: int) -> Sequence[Insight]:
+        """The positions before and after a move, both searched or both counted."""
+        return self.compared.get(at) or self.insights[at : at + 2]
 
     def summary(self, mistakes: int = MISTAKES) -> dict[str, Any]:
         """Plain data: what `tibgo analyze --json` prints."""
         record = self.record
         moves = record.moves
-        costs = {at + 1: cost(move, *self.insights[at : at + 2]) for at, move in enumerate(moves)}
+        costs = {at + 1: cost(move, *self.around(at)) for at, move in enumerate(moves)}
         largest = sorted(costs, key=lambda number: -costs[number])[:mistakes]
         return {
             "player": self.player,
@@ -43,7 +49,7 @@ class Review:
     def _row(self, at: int, move: Move) -> dict[str, Any]:
         size = self.record.rules.size
         before, after = self.insights[at : at + 2]
-        win_rate_lost, points_lost = _losses(move, before, after)
+        win_rate_lost, points_lost = losses(move, *self.around(at))
         return {
             "number": at + 1,
             "colour": COLOUR_NAMES[move.colour].lower(),
@@ -66,11 +72,11 @@ def worth(insight: Insight) -> float:
 
 
 def cost(move: Move, before: Insight, after: Insight) -> float:
-    win_rate, points = _losses(move, before, after)
+    win_rate, points = losses(move, before, after)
     return win_rate + _POINT * (points or 0)
 
 
-def _losses(move: Move, before: Insight, after: Insight) -> tuple[float, float | None]:
+def losses(move: Move, before: Insight, after: Insight) -> tuple[float, float | None]:
     """The mover's, in win rate and in points."""
 
     def lost(expected: float, found: float) -> float:
@@ -78,4 +84,5 @@ def _losses(move: Move, before: Insight, after: Insight) -> tuple[float, float |
         return 0.0 if move.action == before.candidates[0].action else max(0.0, move.colour * (expected - found))
 
     points = None if before.lead is None or after.lead is None else lost(before.lead, after.lead)
-    return lost(before.win_rate, after.win_rate), points
+    # A game that changes hands changes by a point at least. Beyond that a fall is the search's doubt, not the move's.
+    return min(lost(before.win_rate, after.win_rate), 1 if points is None else points), points

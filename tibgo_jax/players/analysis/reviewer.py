@@ -7,6 +7,7 @@ its best rivals get the same, longer search. The position before is then worth w
 import dataclasses
 import itertools
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -15,12 +16,12 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.game import referee
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
-from tibgo_jax.players.analysis import reasons
-from tibgo_jax.players.analysis.analyst import Analyst, caution
+from tibgo_jax.players.analysis import endings, reasons
+from tibgo_jax.players.analysis.analyst import Analyst
 from tibgo_jax.players.analysis.config import MOST_MOVES, check_fits
-from tibgo_jax.players.analysis.insight import Candidate, Insight, for_mover, read_count
-from tibgo_jax.players.analysis.review import LEAST_MISTAKE, Review, cost, worth
-from tibgo_jax.players.specs import SearchSpec
+from tibgo_jax.players.analysis.insight import Candidate, Insight, read_count
+from tibgo_jax.players.analysis.review import LEAST_MISTAKE, Review, cost, losses, worth
+from tibgo_jax.players.specs import SearchSpec, caution
 from tibgo_jax.records import counting
 from tibgo_jax.records.record import Move, Record
 
@@ -33,7 +34,6 @@ _LEAST_ROUNDS = 4  # a closer look can move a jump to the move before or after
 _MOVES_A_ROUND = 50  # in a longer game
 _REMEMBERED = 4096  # positions
 _NEARLY_DONE = 0.99
-_CLEAR_WIN = 0.75  # a win rate. Nearer a half, the search is only unsure of a group that both players took for dead.
 
 Rivals = Mapping[int, Insight]  # by action: the position after it
 
@@ -43,6 +43,11 @@ class Progress:
     share: float  # of the work, roughly; 1 only at the end
     insights: list[Insight]  # of the first positions
     review: Review | None = None  # once there is one of each
+
+
+class _Depth(NamedTuple):
+    analyst: Analyst
+    simulations: int
 
 
 class Reviewer:
@@ -55,11 +60,12 @@ class Reviewer:
         usual = spec.search.simulations
         deep = spec.search.replace(simulations=max(usual, min(_DEEPER * usual, _DEEPEST)))
         check_fits(self._boards, deep.simulations, rules.points)
-        self._usual = Analyst(spec, rules, seed)
-        self._deep = (
-            self._usual if deep == spec.search else Analyst(dataclasses.replace(spec, search=deep), rules, seed)
-        )
-        self._seen: dict[tuple[Analyst, bool, bytes], Insight] = {}
+        deeper = Analyst(dataclasses.replace(spec, search=deep), rules, seed)
+        # PUCT finds the same when a longer search is cut short, which saves a compilation. Gumbel plans by its length.
+        is_shared = deep.algorithm == "puct" or deep == spec.search
+        self._usual = _Depth(deeper if is_shared else Analyst(spec, rules, seed), usual)
+        self._deep = _Depth(deeper, deep.simulations)
+        self._seen: dict[tuple[_Depth, bool, bytes], Insight] = {}
 
     def steps(self, record: Record) -> Iterator[Progress]:
         """One after each batch. The last has the finished review."""
@@ -70,10 +76,13 @@ class Reviewer:
         rounds = max(_LEAST_ROUNDS, len(moves) // _MOVES_A_ROUND)
         first_share = len(states) / (len(states) + _DEEPER * rounds * self._boards)
         looked = yield from self._first_look(record, states, first_share)
+        if states[-1].is_over:
+            looked[-1] = read_count(states[-1], counting.count(record))
+        notes = " ".join(filter(None, [caution(self._spec, record.rules), *record.assumptions]))
         rivals: dict[int, Rivals] = {}
         for done in itertools.count():
-            insights = _settled_with_end(record, looked, rivals)
-            review = Review(record, self._spec.name, caution(self._spec, record.rules), insights)
+            insights = settled(looked, moves, rivals)
+            review = Review(record, self._spec.name, notes, insights)
             if done == rounds or not (jumps := _largest_jumps(insights, rivals)):
                 break
             yield Progress(first_share + (1 - first_share) * done / rounds, insights, review)
@@ -81,10 +90,11 @@ class Reviewer:
             after = [referee.play(self._rules, states[at], moves[at].colour, action) for at, action in edges]
             found = self._look(self._deep, [*(states[at + 1] for at in jumps), *after], record)
             for at, insight in zip(jumps, found, strict=False):
-                looked[at + 1] = insight
+                looked[at + 1] = looked[at + 1] if states[at + 1].is_over else insight
                 rivals[at] = {a: each for (of, a), each in zip(edges, found[len(jumps) :], strict=True) if of == at}
+        review = endings.counted(review)
         found_reasons = yield from self._reasons(review, rivals)
-        yield Progress(1, insights, dataclasses.replace(review, reasons=found_reasons))
+        yield Progress(1, review.insights, dataclasses.replace(review, reasons=found_reasons))
 
     def _first_look(
         self, record: Record, states: list[State], share: float
@@ -97,19 +107,22 @@ class Reviewer:
                 yield Progress(share * len(looked) / len(states), list(looked))
         return looked
 
-    def _look(self, analyst: Analyst, states: Sequence[State], record: Record) -> list[Insight]:
+    def _look(self, depth: _Depth, states: Sequence[State], record: Record) -> list[Insight]:
         """No more of them than a batch holds may be new."""
-        keys = [self._key(analyst, state, record) for state in states]
+        keys = [self._key(depth, state, record) for state in states]
         known = {key: self._seen[key] for key in keys if key in self._seen}
         if new := {key: jax.device_get(state) for key, state in zip(keys, states, strict=True) if key not in known}:
-            found = analyst.look_at_all(list(new.values()), is_judged=record.counting is not None, least=self._boards)
+            analyst, simulations = depth
+            found = analyst.look_at_all(
+                [*new.values()], simulations, is_judged=bool(record.counting), least=self._boards
+            )
             known |= zip(new, found, strict=True)
         self._seen = dict(list((self._seen | known).items())[-_REMEMBERED:])
         return [known[key] for key in keys]
 
     @staticmethod
-    def _key(analyst: Analyst, state: State, record: Record) -> tuple[Analyst, bool, bytes]:
-        return analyst, record.counting is None, b"".join(np.asarray(each).tobytes() for each in jax.tree.leaves(state))
+    def _key(depth: _Depth, state: State, record: Record) -> tuple[_Depth, bool, bytes]:
+        return depth, record.counting is None, b"".join(np.asarray(each).tobytes() for each in jax.tree.leaves(state))
 
     def _reasons(
         self, review: Review, rivals: Mapping[int, Rivals]
@@ -117,7 +130,7 @@ class Reviewer:
         """Each speaks of the position after the better move, so that is searched too, unless it was a rival."""
         insights = review.insights
         moves = review.record.moves
-        costs = (cost(move, *insights[at : at + 2]) for at, move in enumerate(moves))
+        costs = (cost(move, *review.around(at)) for at, move in enumerate(moves))
         best = {at: insights[at].candidates[0] for at, each in enumerate(costs) if each >= LEAST_MISTAKE}
         better = {at: rivals[at][each.action] for at, each in best.items() if each.action in rivals.get(at, {})}
         while unseen := [at for at in best if at not in better][: self._boards]:
@@ -129,7 +142,7 @@ class Reviewer:
             after = insights[at + 1]
             played = [moves[at].action, *(each.action for each in after.candidates[:1])]
             lines = (played, after.ownership), (best[at].line, better[at].ownership)
-            return reasons.why(self._rules, insights[at].state, *lines)
+            return reasons.why(self._rules, insights[at].state, *lines, losses(moves[at], *review.around(at))[1])
 
         return {at + 1: why(at) for at in best}
 
@@ -173,40 +186,3 @@ def _largest_jumps(insights: Sequence[Insight], examined: Mapping[int, Rivals]) 
 
 def _rival_actions(before: Insight, played: Move) -> list[int]:
     return [each.action for each in before.candidates if each.action != played.action][:_RIVALS]
-
-
-def _settled_with_end(record: Record, looked: Sequence[Insight], rivals: Mapping[int, Rivals]) -> list[Insight]:
-    """A finished game is counted as its record says.
-
-    Between the last two passes the players were agreed on what is dead, so that position has the same count, unless
-    the search finds that the last player had a clear way to win. So has the position before them, if the first to pass
-    gave up stones and the search cannot tell who is winning.
-    """
-    *before, last = looked
-    if not last.state.is_over:
-        return settled(looked, record.moves, rivals)
-    count = counting.count(record)
-    end = read_count(last.state, count)
-    insights = settled([*before, end], record.moves, rivals)
-    is_agreed = before and record.counting and record.moves[-1].action == record.rules.points
-    if not is_agreed or _misses_a_win(record.moves[-1], insights[-2], end):
-        return insights
-    first = len(before) - 1
-    if first and _gives_up_stones(record.moves[-2], last.state, count) and _is_unsure(insights[-3]):
-        first -= 1
-    agreed = [dataclasses.replace(each, win_rate=end.win_rate, lead=end.lead) for each in before[first:]]
-    earlier = {at: each for at, each in rivals.items() if at < first}
-    return settled([*before[:first], *agreed, end], record.moves, earlier)
-
-
-def _gives_up_stones(move: Move, end: State, count: counting.Count) -> bool:
-    return move.action == end.size**2 and move.colour in np.asarray(end.stones)[count.dead]
-
-
-def _is_unsure(insight: Insight) -> bool:
-    return 1 - _CLEAR_WIN < insight.win_rate < _CLEAR_WIN
-
-
-def _misses_a_win(move: Move, before: Insight, end: Insight) -> bool:
-    expected, counted = (for_mover(each.win_rate, move.colour) for each in (before, end))
-    return counted < _CLEAR_WIN <= expected

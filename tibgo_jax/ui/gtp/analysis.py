@@ -12,8 +12,8 @@ from tibgo_jax.ui.gtp import words
 from tibgo_jax.ui.gtp.words import SYNTAX, Refusal
 
 _USUAL_CENTISECONDS = 100
-_COUNTS = ("interval", "minmoves", "maxmoves")
-# GUIs ask for the last five whether or not they get them.
+_COUNTS = ("minmoves", "maxmoves")
+# GUIs ask for the last six whether or not they get them.
 _SWITCHES = (
     "ownership",
     "rootInfo",
@@ -22,6 +22,7 @@ _SWITCHES = (
     "movesOwnershipStdev",
     "pvVisits",
     "pvEdgeVisits",
+    "noResultValue",
 )
 _DEEPEST = 1_000_000
 
@@ -40,14 +41,15 @@ class Request:
     def parse(cls, arguments: Sequence[str], state: State, *, is_kata: bool) -> "Request":
         rest = list(arguments)
         colour = words.colour(rest.pop(0)) if rest and rest[0].lower() in COLOUR_WORDS else int(state.to_play)
-        counts = {
-            "interval": words.whole_number(rest.pop(0)) if rest and rest[0][0].isdecimal() else _USUAL_CENTISECONDS
-        }
+        interval = words.seconds(rest.pop(0)) if rest and rest[0][0] in "0123456789." else _USUAL_CENTISECONDS
+        counts: dict[str, int] = {}
         switches = set()
         limits = []
         while rest:
             key = rest.pop(0)
-            if key in _COUNTS and rest:
+            if key == "interval" and rest:
+                interval = words.seconds(rest.pop(0))
+            elif key in _COUNTS and rest:
                 counts[key] = words.whole_number(rest.pop(0))
             elif key in _SWITCHES and is_kata and rest and rest[0].lower() in ("true", "false"):
                 switches |= {key} if rest.pop(0).lower() == "true" else set()
@@ -57,7 +59,7 @@ class Request:
                 raise Refusal(SYNTAX, f"{key!r} is no option of this command, or lacks its value")
         closed = _closed(limits, state) if limits else None
         moves = counts.get("minmoves", 0), counts.get("maxmoves")
-        return cls(is_kata, colour, counts["interval"] / 100, *moves, frozenset(switches), closed)
+        return cls(is_kata, colour, interval / 100, *moves, frozenset(switches), closed)
 
     def line(self, insight: Insight) -> str:
         """From the mover's side."""

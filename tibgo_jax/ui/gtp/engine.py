@@ -14,16 +14,16 @@ from tibgo_jax.base.version import VERSION
 from tibgo_jax.game import layouts, referee
 from tibgo_jax.game.rules import Rules, without_start
 from tibgo_jax.players.analysis.insight import Insight
-from tibgo_jax.players.specs import RandomSpec, SearchSpec, check_plays
+from tibgo_jax.players.specs import RandomSpec, SearchSpec, caution, check_plays
 from tibgo_jax.records import counting, sgf, sgf_text
-from tibgo_jax.records.judge import judge
 from tibgo_jax.records.record import Move
+from tibgo_jax.search.life import judge
 from tibgo_jax.ui.boards import board_text
 from tibgo_jax.ui.gtp import endings, kata_rules, words
 from tibgo_jax.ui.gtp.analysis import Request
 from tibgo_jax.ui.gtp.clock import Clock
 from tibgo_jax.ui.gtp.kata_rules import Scoring
-from tibgo_jax.ui.gtp.protocol import Handler, Stream
+from tibgo_jax.ui.gtp.protocol import Handler, Stream, say
 from tibgo_jax.ui.gtp.table import Table
 from tibgo_jax.ui.gtp.thinker import Thinker, keeps_to_moves
 from tibgo_jax.ui.gtp.words import SYNTAX, Refusal, refused_as
@@ -33,7 +33,7 @@ _COMMANDS = (
     *("boardsize", "clear_board", "komi", "play", "genmove", "undo", "loadsgf"),
     *("fixed_handicap", "place_free_handicap", "set_free_handicap"),
     *("showboard", "final_score", "final_status_list", "time_settings", "time_left"),
-    *("kgs-time_settings", "kgs-genmove_cleanup", "kata-get-rules", "kata-set-rules", "stop"),
+    *("kgs-time_settings", "kgs-genmove_cleanup", "kgs-rules", "kata-get-rules", "kata-set-rules", "stop"),
     *("lz-analyze", "lz-genmove_analyze", "kata-analyze", "kata-genmove_analyze"),
 )
 _TIME_SYSTEMS = {"none": 0, "absolute": 1, "byoyomi": 3, "canadian": 3}  # KGS's, with how many numbers each takes
@@ -54,7 +54,8 @@ class Engine:
         self._spec = spec
         self._table = Table(rules, Scoring.usual(rules, is_judged=not as_it_stands))
         self._may_resign = may_resign
-        self._thinkers = functools.lru_cache(maxsize=2)(lambda rules: Thinker(spec, rules, seed))
+        self._seed = seed
+        self._thinkers = functools.lru_cache(maxsize=2)(self._new_thinker)
         _ = self._thinker  # so that weights that do not fit are refused at the start
         self._new_clock = Clock()
         known = [name for name in _COMMANDS if name != "kgs-genmove_cleanup" or keeps_to_moves(spec)]
@@ -116,6 +117,7 @@ class Engine:
             its_counting = (own if own.rules.base == record.rules.base else record).counting
             record = dataclasses.replace(record, counting=its_counting if self._table.scoring.is_judged else None)
             self._table.load(record.cut(max(words.whole_number(arguments[-1]), 1) - 1) if has_number else record)
+        say(*record.assumptions)
         self._begin()
         return "black" if self._table.state.to_play == BLACK else "white"
 
@@ -149,7 +151,7 @@ class Engine:
             raise Refusal(SYNTAX, "the status is alive, dead or seki")
         state = self._table.state
         dead = counting.count(self._table.record).dead
-        seki = judge(self._table.rules, state).seki & ~dead if self._is_judged else np.zeros_like(dead)
+        seki = judge(self._table.rules, state).seki & ~dead if self._table.judged_by else np.zeros_like(dead)
         by_status = {"dead": dead, "seki": seki, "alive": (np.asarray(state.stones) != 0) & ~dead & ~seki}
         stones = np.flatnonzero(by_status[status.lower()])
         names = np.asarray(state.chains)
@@ -181,6 +183,11 @@ class Engine:
         self._table.change_rules(*kata_rules.parsed(" ".join(text), self._table.rules, self._table.scoring))
         self._prepare()
 
+    def kgs_rules(self, name: str) -> None:
+        if name.lower() not in kata_rules.KGS_RULES:
+            raise Refusal(SYNTAX, f"the rules are one of {', '.join(kata_rules.KGS_RULES)}")
+        self.kata_set_rules(kata_rules.KGS_RULES[name.lower()])
+
     def genmove(self, colour: str) -> str:
         *_, answer = self._move(words.colour(colour))
         return str(answer)
@@ -206,12 +213,12 @@ class Engine:
         return self._table.rules.size
 
     @property
-    def _is_judged(self) -> bool:
-        return self._table.record.counting is not None
-
-    @property
     def _thinker(self) -> Thinker:
         return self._thinkers(without_start(counting.rules_by_area(self._table.record)))
+
+    def _new_thinker(self, rules: Rules) -> Thinker:
+        say(caution(self._spec, rules))
+        return Thinker(self._spec, rules, self._seed)
 
     def _begin(self) -> None:
         self._despair = endings.Despair()
@@ -243,8 +250,8 @@ class Engine:
 
     def _analysis(self, request: Request) -> Stream:
         self._thinker.check_can_analyze(request.closed)
-        state = referee.turn_of(self._table.state, request.colour)
-        insights = self._thinker.ponder(state, is_judged=self._is_judged, closed=request.closed)
+        state = self._table.turn_of(request.colour)
+        insights = self._thinker.ponder(state, counting=self._table.judged_by, closed=request.closed)
         return Stream(_lines(request, insights), is_endless=True)
 
     def _analyzed_move(self, request: Request) -> Stream:
@@ -259,13 +266,15 @@ class Engine:
         """Each stretch of the search, and then the answer, which has been played."""
         began = time.monotonic()
         thinker = self._thinker
-        state = referee.turn_of(self._table.state, colour)
+        state = self._table.turn_of(colour)
         allowance = self._clocks[colour].allowance(int(np.sum(state.stones == 0)))
         if cleans_up:
-            closed = endings.closed_in_cleanup(self._table.rules, state, can_judge=thinker.can_judge(allowance))
+            closed = thinker.closed_in_cleanup(state, allowance)
         seconds = allowance - (time.monotonic() - began)
         insight = None
-        for insight in thinker.think(state, seconds, is_judged=self._is_judged and not cleans_up, closed=closed):
+        for insight in thinker.think(
+            state, seconds, counting=None if cleans_up else self._table.judged_by, closed=closed
+        ):
             yield insight
         if insight and self._may_resign and not cleans_up and thinker.simulations and self._despair.grows(insight):
             yield "resign"

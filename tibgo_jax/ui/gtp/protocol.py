@@ -83,12 +83,18 @@ def serve(handlers: Mapping[str, Handler], lines: Iterable[str], out: TextIO) ->
         write("\n")
 
 
+def say(*notes: str) -> None:
+    """To the person, on standard error, which controllers show in their console."""
+    for note in filter(None, notes):
+        print(printable(note), file=sys.stderr, flush=True)
+
+
 def _explained(error: UserError) -> str:
     """The reply. Whatever it leaves out goes to standard error."""
     reason = printable(" ".join(str(error).split()))
     if not isinstance(error, Refusal):
         return reason
-    print(reason, file=sys.stderr, flush=True)
+    say(reason)
     return error.reply
 
 

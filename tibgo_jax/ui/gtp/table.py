@@ -1,15 +1,20 @@
 """The game that a controller has laid out. It knows nothing of our starting stones, and may send them as moves."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
+
+import jax
+import numpy as np
 
 from tibgo_jax.base.coordinates import BLACK, WHITE
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.game import referee
 from tibgo_jax.game.core import Game
+from tibgo_jax.game.point_sets import Points, each, grid_of
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
-from tibgo_jax.records.record import Move, Record
+from tibgo_jax.records.record import Counting, Move, Record, played_handicap
 from tibgo_jax.ui.gtp.kata_rules import Scoring
 
 
@@ -19,6 +24,12 @@ class _Moment:
     moves: int
     state: State
     unsent: frozenset[Move] = frozenset()  # starting stones that the controller has not laid out
+
+    @functools.cached_property
+    def stones(self) -> tuple[Points, ...]:
+        """Black's, and White's."""
+        stones = np.asarray(self.state.stones)
+        return tuple(grid_of(self.state.size).pack(stones == colour) for colour in (BLACK, WHITE))
 
 
 class Table:
@@ -34,7 +45,33 @@ class Table:
     @property
     def record(self) -> Record:
         now = self._history[-1]
-        return dataclasses.replace(now.record.cut(now.moves), rules=now.record.rules.replace(komi=self.rules.komi))
+        record = dataclasses.replace(now.record.cut(now.moves), rules=now.record.rules.replace(komi=self.rules.komi))
+        if self._is_loaded:
+            return record
+        # Some controllers send a handicap as Black's first moves.
+        handicap = self._handicap or (not _stones(record.rules) and played_handicap(record.moves, record.rules.size))
+        return dataclasses.replace(record, counting=self.scoring.counting(handicap))
+
+    @property
+    def judged_by(self) -> Counting | None:
+        """None where every stone counts as alive."""
+        return self.record.counting if self.scoring.is_judged else None
+
+    def turn_of(self, colour: int) -> State:
+        """The position for a move of our own. Where superko may hold, a point that would repeat one is banned.
+
+        Under area scoring that is assumed whatever the controller says, since most such rules have it.
+        """
+        state = jax.device_get(referee.turn_of(self.state, colour))
+        counting = self.record.counting
+        if self.scoring.ko == "SIMPLE" and (self.rules.base != "chinese" or (counting and counting.method != "area")):
+            return state
+        grid = grid_of(self.rules.size)
+        earlier = {moment.stones[::colour] for moment in self._history}
+        own, other = self._history[-1].stones[::colour]
+        moves = ((point, grid.play(own, other, point, "ko")) for point in each(grid.all & ~(own | other)))
+        repeats = sum(point for point, after in moves if after and after[:2] in earlier)
+        return state.replace(banned=state.banned | grid.unpack(repeats))
 
     @property
     def is_empty(self) -> bool:
@@ -44,12 +81,14 @@ class Table:
 
     def clear(self) -> None:
         self._handicap = 0
+        self._is_loaded = False  # then it is counted as its file says
         self._history = [self._start(self.rules, _stones(self.rules))]
 
     def load(self, record: Record) -> None:
         self._history = [_Moment(record, moves, state) for moves, state in enumerate(record.states())]
         stones = 0 if record.rules.white_stones else len(record.rules.black_stones)
         self._handicap = stones if stones > 1 else 0
+        self._is_loaded = True
         self.rules = self.rules.resized(record.rules.size).replace(komi=record.rules.komi)
 
     def place_handicap(self, points: Sequence[int], *, may_be_our_start: bool) -> None:
@@ -58,6 +97,7 @@ class Table:
         missing = _stones(self.rules) - _stones(rules)
         is_our_start = may_be_our_start and all(move.colour == WHITE for move in missing)
         self._handicap = len(points)
+        self._is_loaded = False
         self._history = [self._start(rules, missing if is_our_start else frozenset())]
 
     def change_rules(self, rules: Rules, scoring: Scoring) -> None:
@@ -66,13 +106,12 @@ class Table:
         if not was_empty:
             record = self.record
             start = {name: getattr(record.rules, name) for name in ("black_stones", "white_stones", "first_player")}
-            changed = dataclasses.replace(
-                record, rules=rules.replace(**start), counting=scoring.counting(self._handicap)
-            )
+            changed = dataclasses.replace(record, rules=rules.replace(**start))
             unsent = self._history[-1].unsent
             self._history = [_Moment(changed, moves, state, unsent) for moves, state in enumerate(changed.states())]
         self.rules = rules
         self.scoring = scoring
+        self._is_loaded = False
         if was_empty:
             self.clear()
 
@@ -96,7 +135,7 @@ class Table:
         self._history.pop()
 
     def _start(self, rules: Rules, unsent: frozenset[Move]) -> _Moment:
-        return _Moment(Record(rules, counting=self.scoring.counting(self._handicap)), 0, Game(rules).init(), unsent)
+        return _Moment(Record(rules), 0, Game(rules).init(), unsent)
 
 
 def _stones(rules: Rules) -> frozenset[Move]:

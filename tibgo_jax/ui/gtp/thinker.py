@@ -13,17 +13,18 @@ from tibgo_jax.game import referee
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State, stack
-from tibgo_jax.players.analysis.analyst import Analyst, follows_pass, without_pass
+from tibgo_jax.players.analysis.analyst import Analyst, keeping_to, without_pass
 from tibgo_jax.players.analysis.config import check_fits
 from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.specs import RandomSpec, SearchSpec, split_options
-from tibgo_jax.records import judge
+from tibgo_jax.records.record import Counting
+from tibgo_jax.search import finishing, life
 from tibgo_jax.search.evaluators import random_actions
-from tibgo_jax.ui.gtp import endings
 
 _PROBE = 8  # simulations that time the search, and that analysis begins with
 _MARGIN = 1.5  # a stretch of search begins only if this many times its usual length is left
 _IDLE_SECONDS = 0.05
+_READING_SECONDS = 1.5  # that the judge may take beside its playouts
 
 
 class Thinker:
@@ -56,10 +57,14 @@ class Thinker:
             return 0
         rules = self._game.rules
         start = jax.device_get(self._game.init())
-        endings.closed_in_cleanup(rules, start, can_judge=True)
+        play_out = functools.partial(
+            finishing.final_owners, rules, jax.random.key(0), stack([start] * finishing.PLAYOUTS)
+        )
+        play_out()
+        referee.score(rules, start)
         began = time.monotonic()
-        judge.final_owners(rules, jax.random.key(0), stack([start] * judge.PLAYOUTS))
-        return time.monotonic() - began
+        play_out()
+        return time.monotonic() - began + _READING_SECONDS
 
     def check_can_analyze(self, closed: np.ndarray | None) -> None:
         if not isinstance(self._spec, SearchSpec):
@@ -73,16 +78,26 @@ class Thinker:
     def can_judge(self, seconds: float) -> bool:
         return math.isinf(seconds) or seconds >= self.judging_seconds
 
-    def think(self, state: State, seconds: float, *, is_judged: bool, closed: np.ndarray | None) -> Iterator[Insight]:
+    def closed_in_cleanup(self, state: State, seconds: float) -> np.ndarray:
+        """As for `Analyst.look_further`."""
+        verdict = (life.judge if self.can_judge(seconds) else life.in_haste)(self._game.rules, state)
+        return keeping_to(verdict.for_capturing(), state)
+
+    def think(
+        self, state: State, seconds: float, *, counting: Counting | None, closed: np.ndarray | None
+    ) -> Iterator[Insight]:
         """After each stretch of a search for a move. The random player has none."""
         if self._analyst is None:
             return
         deadline = time.monotonic() + seconds
-        if is_judged and follows_pass(state):
-            # With no time to find out, there may be dead stones.
-            has_dead = not self.can_judge(seconds) or judge.judge(self._game.rules, state).dead.any()
-            state = without_pass(state) if has_dead else state
-        look = functools.partial(self._analyst.look_further, state, closed=closed)
+        if counting and life.follows_pass(state):
+            if not self.can_judge(seconds):
+                state = without_pass(state)  # there may be dead stones
+            elif (
+                not life.judge(self._game.rules, state).worth_playing(counts_dame=counting.method == "area")[:-1].any()
+            ):
+                seconds = math.inf  # one look says all that there is
+        look = functools.partial(self._analyst.look_further, state, counting=counting, closed=closed)
         if math.isinf(seconds):
             yield look()
             return
@@ -96,10 +111,10 @@ class Thinker:
                 return
             simulations = self.simulations
 
-    def ponder(self, state: State, *, is_judged: bool, closed: np.ndarray | None) -> Iterator[Insight]:
+    def ponder(self, state: State, *, counting: Counting | None, closed: np.ndarray | None) -> Iterator[Insight]:
         """Without end. The stretches double up to `sims`, so that the first comes at once."""
         assert self._analyst
-        look = functools.partial(self._analyst.look_further, state, is_judged=is_judged, closed=closed)
+        look = functools.partial(self._analyst.look_further, state, counting=counting, closed=closed)
         simulations = min(_PROBE, self.simulations)
         yield (insight := look(simulations))
         while simulations < self.simulations or self._analyst.keeps_tree:
