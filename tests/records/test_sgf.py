@@ -168,9 +168,9 @@ def test_moves_never_depend_on_the_encoding(read, declared):
 @pytest.mark.parametrize(
     ("root", "given", "expected"),
     [
-        ("SZ[9]AB[gc][cg]AW[cc][gg]", None, Rules.tibetan(9)),
-        ("SZ[9];AB[gc][cg]AW[cc][gg]RU[Chinese]", None, Rules.tibetan(9)),
-        ("SZ[5]RU[mig mang]", None, Rules.tibetan(5)),
+        ("SZ[9]AB[gc][cg]AW[cc][gg]", None, Rules.tibetan(9, komi=0)),
+        ("SZ[9];AB[gc][cg]AW[cc][gg]RU[Chinese]KM[-1]", None, Rules.tibetan(9)),
+        ("SZ[5]RU[mig mang]", None, Rules.tibetan(5, komi=0)),
         ("SZ[5]", None, Rules.chinese(5)),
         ("RU[Japanese]", None, Rules.chinese(19, 0)),
         ("HA[2]AB[aa][bb]KM[]", None, Rules.chinese(19, 0.5, black_stones="A19 B18", first_player="white")),

@@ -68,11 +68,13 @@ def _score_game(game: str, rules: Rules | None, size: int | None, as_it_stands: 
     is_finished = counting.has_ended(record, state)
     parts = ("area", "corners", "centre", "symbols", "groups", "group_tax")
     others = {
-        name.lower(): list(count.parts[name]) for name in count.parts.keys() & {"Territory", "Prisoners", "Handicap"}
+        name.lower(): list(count.parts[name])
+        for name in count.parts.keys() & {"Territory", "Prisoners", "Handicap", "Button"}
     }
     row = {
         "moves": len(record.moves),
         "score": count.lead,
+        "result": counting.result(record, count),
         "rules": record.rules.base,
         "size": record.rules.size,
         "komi": record.rules.komi,
@@ -80,6 +82,7 @@ def _score_game(game: str, rules: Rules | None, size: int | None, as_it_stands: 
         "white": record.white,
         "recorded_result": record.result,
         "finished": is_finished,
+        "doubts": (doubts := counting.doubts(record, count, is_finished=is_finished)),
         "counting": count.method,
         "dead": dead_vertices(count),
         "breakdown": {part: getattr(count.score, part).tolist() for part in parts} | dict(sorted(others.items())),
@@ -87,6 +90,7 @@ def _score_game(game: str, rules: Rules | None, size: int | None, as_it_stands: 
     named = "Territory" if count.method == "territory" else record.rules.base.capitalize()
     board = f"{named} rules, {record.rules.size}×{record.rules.size}, komi {record.rules.komi:g}"
     heading = f"{board}, {len(record.moves)} moves; Black {record.black or '?'}, White {record.white or '?'}"
-    recorded = f" (the record says {record.result})" if record.result else ""
-    unfinished = [] if is_finished else ["The game was not played to its end, so this count decides nothing."]
-    return row, "\n".join([heading, board_text(state, count), score_text(count) + recorded, *unfinished])
+    recorded = f" (the record says {record.result})" if record.result not in ("", row["result"]) else ""
+    return row, "\n".join(
+        [heading, board_text(state, count), score_text(count, counting.result(record, count)) + recorded, *doubts]
+    )

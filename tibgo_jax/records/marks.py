@@ -8,11 +8,12 @@ from sgfmill import sgf_grammar
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.drawing.markup import Mark
 from tibgo_jax.records import sgf
+from tibgo_jax.records.sgf_rules import Node
 
 _SHAPES = ("TR", "SQ", "CR", "MA", "SL")
 
 
-def marks_of(node: sgf.Node, size: int) -> Iterator[Mark]:
+def marks_of(node: Node, size: int) -> Iterator[Mark]:
     def points(value: bytes) -> list[int]:
         return list(sgf.actions_of({"TR": [value]}, "TR", size, "a mark"))
 

@@ -1,12 +1,12 @@
-"""SGF in and out, through sgfmill. docs/formats.md says how a file's rules are decided."""
+"""SGF in and out, through sgfmill. `sgf_rules` decides a file's rules."""
 
 import contextlib
 import dataclasses
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from sgfmill import common, sgf, sgf_grammar, sgf_properties
 
@@ -15,24 +15,14 @@ from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.version import VERSION
 from tibgo_jax.game import layouts
 from tibgo_jax.game.rules import Rules
-from tibgo_jax.records import sgf_text
+from tibgo_jax.records import sgf_rules, sgf_text
 from tibgo_jax.records.record import Counting, Move, Record, SetUp
+from tibgo_jax.records.sgf_rules import Node, text_of
 
-Node = dict[str, list[bytes]]
 MOVES = {"B": BLACK, "W": WHITE}
 SET_UP = {"AE": 0, "AB": BLACK, "AW": WHITE}
-PERSON = "You"  # as a player's name
 MARKS = {"TB": BLACK, "TW": WHITE}
 _VERTEX = re.compile(rb"[a-z][0-9]{1,2}|pass")  # some records spell moves as GTP does
-_VARIANT = "TIBGO"  # a private property: the rules that SGF has no word for, as JSON
-_IN_SGF = ("size", "komi", "black_stones", "white_stones", "first_player")
-_TIBETAN = re.compile(r"tibet|mig.?mang|mimang|藏|ミマン|མིག་མང", re.IGNORECASE)
-_COUNTING = "TIBGOCOUNT"  # another: for a game of ours that is not counted as it stands, the method and handicap points
-_AS_IT_STANDS = re.compile(r"tromp|^tt$", re.IGNORECASE)
-_TERRITORY = re.compile(r"jap[ao]n|korea|territory|^(jp|jpn|kr)$|日|[韩韓]|한국|일본", re.IGNORECASE)
-_POINT_A_HANDICAP_STONE = re.compile(r"chin|^cn$|中|\b(goe|ing)\b", re.IGNORECASE)
-_NO_HANDICAP_POINTS = re.compile(r"zealand|^nz$", re.IGNORECASE)
-_IN_STONES: dict[float, float] = {2.75: 5.5, 3.25: 6.5, 3.75: 7.5}  # Chinese counting gives half the points
 
 
 def read_sgf(path: str | os.PathLike[str], rules: Rules | None = None) -> list[Record]:
@@ -91,25 +81,21 @@ def to_sgf(record: Record) -> bytes:
 
     root.set("AP", ("tibgo-jax", VERSION))
     root.set("KM", float(rules.komi))
-    variant = {key: value for key, value in rules.model_dump(mode="json").items() if key in rules.changes}
-    variant = {key: value for key, value in variant.items() if key not in _IN_SGF}
-    texts = {"RU": rules.base.capitalize(), "PB": record.black, "PW": record.white, "RE": record.result}
-    if counting := record.counting:
-        texts |= {_COUNTING: f"{counting.method} {counting.handicap_points}"}
-        texts |= {"RU": "Japanese"} if counting.method == "territory" else {}
-    for name, value in (texts | {_VARIANT: json.dumps(variant) if variant else ""}).items():
+    texts = {"PB": record.black, "PW": record.white, "RE": record.result} | sgf_rules.described(record)
+    for name, value in texts.items():
         if value:
             root.set_raw(name, sgf_grammar.escape_text(value.encode(errors="replace")))
     set_up(root, SetUp(tuple(pair for pair in enumerate(rules.starting_stones) if pair[1]), rules.first_colour))
+    node = root
     for event in record.events:
-        node = game.extend_main_sequence()
+        node = node.new_child()
         if isinstance(event, SetUp):
             set_up(node, event)
         else:
             for name, (letters,) in move_node(event, rules.size).items():
                 node.set_raw(name, letters)
-    if counting and counting.marks is not None:
-        node = game.extend_main_sequence()
+    if (counting := record.counting) and counting.marks is not None:
+        node = node.new_child()
         for name, values in marks_node(counting.marks, rules.size).items():
             node.set_raw_list(name, values)
     return bytes(game.serialise())
@@ -145,20 +131,19 @@ def parse_tree(game: str) -> sgf_grammar.Coarse_game_tree:
 
 def record_of(nodes: list[Node], rules: Rules | None = None, usual_size: int | None = None) -> Record:
     """The game that a main line holds."""
-    root = nodes[0]
     info = {name: values for node in reversed(nodes) for name, values in node.items()}  # the first of each
-    if _text(root, "GM") not in ("", "1"):
-        raise UserError(f"GM[{_text(root, 'GM')[:20]}] is not a game of Go")
-    size = _size(_text(root, "SZ")) or usual_size or MAX_SIZE
+    if text_of(info, "GM") not in ("", "1"):
+        raise UserError(f"GM[{text_of(info, 'GM')[:20]}] is not a game of Go")
+    size = _size(text_of(info, "SZ")) or usual_size or MAX_SIZE
     events = list(_events(nodes, size))
     first_move = next((i for i, event in enumerate(events) if isinstance(event, Move)), len(events))
     set_ups = [event for event in events[:first_move] if isinstance(event, SetUp)]
     stones = {point: colour for event in set_ups for point, colour in event.stones}
     movers = [event.colour for event in events[first_move:] if isinstance(event, Move)]
-    handicap = _handicap(_text(info, "HA"))
+    handicap = sgf_rules.handicap_of(info)
     if handicap and BLACK not in stones.values() and movers[:1] != [BLACK]:  # else they are placed, or played
         stones = dict.fromkeys(layouts.handicap_stones(handicap, size), BLACK) | stones
-    start = {
+    start: dict[str, Any] = {
         "size": size,
         "black_stones": tuple(sorted(to_vertex(point, size) for point in stones if stones[point] == BLACK)),
         "white_stones": tuple(sorted(to_vertex(point, size) for point in stones if stones[point] == WHITE)),
@@ -166,40 +151,11 @@ def record_of(nodes: list[Node], rules: Rules | None = None, usual_size: int | N
     turns = [*(event.to_play for event in reversed(set_ups)), *movers[:1], WHITE if handicap else None]
     if first := next(filter(None, turns), None):
         start["first_player"] = "black" if first == BLACK else "white"
-    if _text(info, "KM"):
-        start["komi"] = _komi(info, size)
-    variant = {"base": rules.base, **rules.changes} if rules else _own_rules(info, Rules.tibetan(size), start)
-    counting = _by_area(info)
-    if variant.get("base") == "chinese":
-        counting = _counting(info, handicap, may_be_territory=rules is None)
-        if handicap or (counting and counting.method == "territory"):  # such games do not have the usual komi
-            variant = {"komi": 0.5 if handicap else 0} | variant
-    chosen = Rules.parse(variant | start)
-    if (marks := _marks(nodes, size)) is not None and not _AS_IT_STANDS.search(_text(info, "RU")):
+    chosen, counting, assumptions = sgf_rules.decide(info, start, rules)
+    if (marks := _marks(nodes, size)) is not None and sgf_rules.takes_marks(info):
         counting = dataclasses.replace(counting or Counting(), marks=marks)
-    black, white, result = (_text(info, name) for name in ("PB", "PW", "RE"))
-    return Record(chosen, tuple(events[first_move:]), black, white, result, counting)
-
-
-def is_ours(info: Node) -> bool:
-    return any(value.startswith(b"tibgo-jax") for value in info.get("AP", []))
-
-
-def _by_area(info: Node) -> Counting | None:
-    """None for the games of programs that capture every dead stone."""
-    is_arena = is_ours(info) and _COUNTING not in info and PERSON not in (_text(info, "PB"), _text(info, "PW"))
-    return None if is_arena or _AS_IT_STANDS.search(_text(info, "RU")) else Counting()
-
-
-def _counting(info: Node, handicap: int, *, may_be_territory: bool) -> Counting | None:
-    """Of ordinary Go, by the rules that the file names. Where it names none, AGA's handicap points suit most."""
-    name = _text(info, "RU")
-    if may_be_territory and _TERRITORY.search(name):
-        return Counting("territory")
-    if own := re.fullmatch(r"area ([0-9]{1,3})", _text(info, _COUNTING)):
-        return Counting("area", int(own[1]))
-    points = handicap if _POINT_A_HANDICAP_STONE.search(name) else max(handicap - 1, 0)
-    return _by_area(info) and Counting("area", 0 if _NO_HANDICAP_POINTS.search(name) else points)
+    black, white, result = (text_of(info, name) for name in ("PB", "PW", "RE"))
+    return Record(chosen, tuple(events[first_move:]), black, white, result, counting, assumptions)
 
 
 def _marks(nodes: list[Node], size: int) -> tuple[tuple[int, int], ...] | None:
@@ -217,23 +173,12 @@ def _marks(nodes: list[Node], size: int) -> tuple[tuple[int, int], ...] | None:
     return None
 
 
-def _own_rules(info: Node, tibetan: Rules, start: dict[str, object]) -> dict[str, object]:
-    has_its_stones = all(start[key] == getattr(tibetan, key) != () for key in ("black_stones", "white_stones"))
-    # Our own ordinary games may begin from any stones, the Tibetan ones too.
-    is_ordinary = is_ours(info) and _text(info, "RU") in ("Chinese", "Japanese")
-    is_tibetan = _TIBETAN.search(_text(info, "RU")) or (has_its_stones and not is_ordinary)
-    try:
-        return {"base": "tibetan" if is_tibetan else "chinese"} | json.loads(_text(info, _VARIANT) or "{}")
-    except (ValueError, TypeError, RecursionError):
-        raise UserError(f"{_VARIANT}[...] should hold a JSON object of rules") from None
-
-
 def _events(nodes: list[Node], size: int) -> Iterator[Move | SetUp]:
     number = 0
     for node in nodes:
         where = f"set-up after move {number}"
         stones = {at: SET_UP[name] for name in SET_UP if name in node for at in actions_of(node, name, size, where)}
-        to_play = {"B": BLACK, "1": BLACK, "W": WHITE, "2": WHITE}.get(_text(node, "PL")[:1].upper())
+        to_play = {"B": BLACK, "1": BLACK, "W": WHITE, "2": WHITE}.get(text_of(node, "PL")[:1].upper())
         if stones or to_play:
             yield SetUp(tuple(sorted(stones.items())), to_play)
         for name in (name for name in node if name in MOVES):
@@ -263,10 +208,6 @@ def _letters(action: int, size: int) -> bytes:
     return b"" if row == size else bytes([ord("a") + column, ord("a") + row])
 
 
-def _text(node: Node, name: str) -> str:
-    return sgf_grammar.simpletext_value(node[name][0]).decode(errors="replace").strip() if name in node else ""
-
-
 def _size(text: str) -> int | None:
     if not text:
         return None
@@ -274,28 +215,3 @@ def _size(text: str) -> int | None:
     if not square or not MIN_SIZE <= int(square[1]) <= MAX_SIZE:
         raise UserError(f"SZ[{text[:20]}]: the board must be square, of size {MIN_SIZE} to {MAX_SIZE}")
     return int(square[1])
-
-
-def _handicap(text: str) -> int:
-    """0 for none. A handicap of one is only the first move."""
-    count = re.match(r"[0-9]{1,3}", text)
-    return int(count[0]) if count and int(count[0]) > 1 else 0
-
-
-def _komi(info: Node, size: int) -> float:
-    """In points. Servers also write it in stones, and in hundredths of either."""
-    text = _text(info, "KM")
-    try:
-        komi = float(text.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        raise UserError(f"KM[{text[:20]}] is not a number") from None
-    if is_ours(info):
-        return komi
-    hundredths = komi / 100
-    if any(b"foxwq" in value for value in info.get("AP", [])) and abs(komi) >= 25:
-        return (_IN_STONES | {3.5: 7}).get(hundredths, hundredths)
-    if hundredths in (0.5, 3.75, 5.5, 6.5, 7, 7.5, 8) and komi > size**2:
-        return _IN_STONES.get(hundredths, hundredths)
-    if abs(komi) > size**2 or text in ("50", "275", "325", "350"):
-        raise UserError(f"KM[{text[:20]}] is not a komi in points on a {size}×{size} board: correct it, as to KM[7.5]")
-    return _IN_STONES.get(komi, komi)

@@ -10,7 +10,7 @@ from tibgo_jax.players.analysis.insight import Insight
 from tibgo_jax.players.specs import RandomSpec, SearchSpec, parse_searcher, split_options
 from tibgo_jax.records.game_tree import GameTree
 from tibgo_jax.records.record import Counting, Record
-from tibgo_jax.records.sgf import PERSON
+from tibgo_jax.records.sgf_rules import PERSON
 
 _LEAST_SHARE = 0.02  # of the likeliest move's chance, for a move that is drawn
 

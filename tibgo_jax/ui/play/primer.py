@@ -18,7 +18,7 @@ _GROUPS = ".O.OX.. OOOOX.. XXXXX.. ....... ..XXXXX ..XOOOO ..XO.O."
 
 def lessons(rules: Rules) -> Iterator[dict[str, str]]:
     """One for each way in which these rules differ from ordinary Go."""
-    if rules.base != "tibetan":
+    if rules.base == "chinese":
         return
     small = Rules.tibetan(_SIZE)
     first = rules.first_player.capitalize()
