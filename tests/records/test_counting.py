@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from boards import position, vertices
+from conftest import SAMPLES
 from endings import AN_EYE_EACH, ENDING, SEKI, game
 from engines import talk
 
@@ -13,6 +14,7 @@ from tibgo_jax.base.coordinates import WHITE, to_action
 from tibgo_jax.game import knowledge
 from tibgo_jax.records.counting import count
 from tibgo_jax.records.game_tree import GameTree
+from tibgo_jax.records.record import Counting, Record, SetUp
 from tibgo_jax.records.sgf import parse_game
 
 
@@ -94,7 +96,7 @@ def marked(diagram, mark):
 
 
 def test_a_seki_lives_and_its_eyes_are_no_territory(tmp_path):
-    (path := tmp_path / "seki.sgf").write_text(game(SEKI, "RU[Tibetan]", ";B[]"))
+    (path := tmp_path / "seki.sgf").write_text(game(SEKI, "RU[Tibetan]KM[-1]", ";B[]"))
     score, dead, seki = talk(f"loadsgf {path}; final_score; final_status_list dead; final_status_list seki")[1:]
     assert (score, dead, seki) == ("= W+2", "=", "= A9 G9 A8 B8 C8 D8 E8 F8 G8\nC9 D9 E9")
     found = count(parse_game(game(AN_EYE_EACH, "RU[Japanese]KM[0]")))
@@ -106,7 +108,7 @@ def test_a_seki_lives_and_its_eyes_are_no_territory(tmp_path):
 def test_a_player_keeps_a_seki(tmp_path, options):
     """White wins by passing. Black, who moves first, can only lose more."""
     for number, (ending, colour) in enumerate([(";B[]", "w"), ("PL[B]", "b"), ("PL[W]", "w")]):
-        (path := tmp_path / f"{number}.sgf").write_text(game(SEKI, "RU[Tibetan]", ending))
+        (path := tmp_path / f"{number}.sgf").write_text(game(SEKI, "RU[Tibetan]KM[-1]", ending))
         move = talk(f"loadsgf {path}; genmove {colour}", f"pretrained,{options}")[1]
         assert move == "= pass" if number == 0 else move not in ("= B9", "= F9")
 
@@ -132,3 +134,33 @@ def test_a_person_may_correct_the_marks_or_play_on():
     assert duel.mark("C3").record.result == "B+19.5"
     state = duel.play_on().record.state()
     assert not duel.is_over and not duel.record.result and state.to_play == WHITE
+
+
+def test_corrections_outlast_playing_on_and_are_undone_one_by_one():
+    duel = Duel("pretrained,sims=8", colour="white", rules=Rules.tibetan(9))
+    duel._tree = GameTree.parse(game(ENDING, "KM[7.5]", ";B[]"))
+    corrected = duel.play("pass").mark("C4").mark("D1").record.result
+    assert duel.play_on().play("pass").is_over and duel.record.result == corrected != "B+19.5"
+    assert [duel.undo().record.result for _ in range(2)] == ["W+17.5", "B+19.5"]
+    assert not duel.undo().is_over
+
+
+@pytest.mark.parametrize("name", ["seki-under-the-ban", "one-eye"])
+def test_a_player_passes_back_when_nothing_is_left(name):
+    (record,) = read_sgf(SAMPLES / f"{name}.sgf")
+    for person, colour in ((1, "black"), (-1, "white")):
+        duel = Duel("pretrained,sims=8", colour=colour)
+        duel._tree = GameTree.of(record.with_events([*record.events[:-2], SetUp((), person)]))
+        assert duel.play("pass").is_over and duel._tree.count.lead == count(record).lead
+
+
+def test_a_player_answers_a_pass_by_taking_the_last_dame():
+    duel = Duel("pretrained,sims=8", colour="white")
+    duel._tree = GameTree.parse(game(ENDING.replace("X O O . .", "X . O . .", 1), "RU[Tibetan]KM[-1]PL[W]", ""))
+    assert duel.play("pass").record.moves[-1].action == to_action("F9", 9) and duel.play("pass").is_over
+
+
+def test_the_move_limit_is_explained():
+    duel = Duel("pretrained,sims=8")
+    duel._tree = GameTree.of(Record(Rules.tibetan(max_moves=2), counting=Counting()))
+    assert "The game reached its limit of 2 moves. " in repr(duel.play("E5"))

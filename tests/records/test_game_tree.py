@@ -1,13 +1,15 @@
 """Adding to an SGF game without losing any of it."""
 
 import pytest
+from conftest import SAMPLES
 from sgfmill import sgf
 
 from tibgo_jax import Rules, UserError
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_action, to_vertices
 from tibgo_jax.drawing.markup import Mark
 from tibgo_jax.records import sgf_text
-from tibgo_jax.records.game_tree import GameTree, OpenedGameTree
+from tibgo_jax.records.game_tree import GameTree
+from tibgo_jax.records.opened_tree import OpenedGameTree
 from tibgo_jax.records.record import Record
 
 BRANCHED = r"""(;SZ[5]CA[GBK]RE[B+R]GN[藏棋]C[at the root]
@@ -130,9 +132,7 @@ def test_play_beyond_an_opened_records_end_leaves_its_main_line_as_it_was():
     record = OpenedGameTree.along("(;SZ[5];B[aa])")
     longer = reopened(record.played(1, 6))
     assert lines(longer) == ["aa", "aa bb"] and longer.undone_to(1).text == record.text
-    assert lines(OpenedGameTree.along(GameTree.of(Record(Rules.chinese(5))).played(0, 0).text).played(1, 6)) == [
-        "aa bb"
-    ]
+    assert [each.name for each in longer.branches(1)] == ["The record's end", "White B4"]
 
 
 def test_an_opened_records_marks_are_corrected_or_disputed_without_losing_them():
@@ -141,7 +141,7 @@ def test_an_opened_records_marks_are_corrected_or_disputed_without_losing_them()
     assert (record.count.lead, marked.count.lead, marked.record.result) == (25, 14, "B+25") and "TB[aa]" in marked.text
     assert reopened(marked.toggled(0)).count.lead == 25 and marked.undone_to(3).text == record.text
     disputed = reopened(reopened(marked.resumed(BLACK)).played(3, 1))
-    assert not disputed.is_over and GameTree.parse(disputed.text).record == record.record
+    assert not disputed.is_over and GameTree.parse(disputed.text).record == marked.record
     assert disputed.undone_to(3).text == record.text
 
 
@@ -180,3 +180,26 @@ def test_a_variation_of_ones_own_game_becomes_its_main_line_with_its_result():
 def test_marks_are_read_and_one_off_the_board_is_left_out():
     marks = [Mark("TR", 0), Mark("TR", 1), Mark("AR", 0, end=24), Mark("LB", 12, "A:1")]
     assert [GameTree.parse(VARIATIONS).marks(at) for at in (0, 1)] == [[], marks]
+
+
+def test_a_move_that_shares_its_node_with_a_set_up_keeps_its_comment_and_its_node():
+    tree = OpenedGameTree.along((SAMPLES / "move-with-set-up.sgf").read_text())
+    assert [(tree.comment(at), tree.marks(at)) for at in (1, 2)] == [("", []), ("about move 2", [Mark("TR", 30)])]
+    assert ";AB[aa]B[dd]C[about move 2]TR[dd];W[ff]" in tree.text.replace("\n", "")
+
+
+def test_variations_have_names_of_their_own_and_none_is_left_empty():
+    tree = OpenedGameTree.along("(;SZ[5];B[aa](;AB[ea];W[ae])(;AB[ee])(;AW[ee])(;C[see];W[bb]))")
+    assert [each.name for each in tree.branches(1)] == ["Set-up, then White A1", "Set-up", "Set-up (2)", "White B4"]
+    main = OpenedGameTree.along(VARIATIONS)
+    idle = reopened(main.resumed(WHITE))
+    assert idle.along_branch(idle.branches(3)[0]).text == main.text
+
+
+def test_a_tried_move_can_be_undone_after_other_lines_were_seen():
+    record = OpenedGameTree.along(BRANCHED)
+    tried = reopened(record.played(2, 20))
+    away = reopened(tried.along_branch(tried.branches(2)[0]))
+    other = reopened(reopened(away.played(1, 21)).undone_to(1))
+    back = reopened(other.along_branch(other.branches(2)[-1]))
+    assert (away.has_own_steps, back.has_own_steps) == (False, True) and back.undone_to(2).text == record.text

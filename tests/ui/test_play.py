@@ -34,6 +34,7 @@ from tibgo_jax.ui.play.opponent import choose
 pytestmark = pytest.mark.xdist_group("play")  # one server for all of them
 PLAYER = "pretrained,sims=8"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=document.title='run'>"
 # White's last move takes two stones, so Black may not take back at C9.
 BAN = f"""(;SZ[9]RU[Tibetan]CA[GBK]PB[{MARKUP}]PW[白]AB[ba][ca][ea][db]AW[aa][bb][cb]
@@ -263,7 +264,7 @@ def test_an_opened_file_comes_back_whole(tab, tmp_path):
 
     assert save(page, tmp_path / "saved.sgf") == read_sgf(tmp_path / "first.sgf")[0]
     text = (tmp_path / "saved.sgf").read_text("utf-8")
-    assert re.fullmatch(r"(?s)notes \(.*\(;W\[ii\]\).*a side line.*\) between \(.*second.*\) end", text)
+    assert re.fullmatch(r"(?s)notes \(.*\(;[^()]*W\[ii\]\).*a side line.*\) between \(.*second.*\) end", text)
 
 
 @pytest.mark.slow
@@ -301,7 +302,7 @@ def test_dead_stones_are_shown_and_can_be_corrected_or_disputed(tab, tmp_path):
 
 @pytest.mark.slow
 def test_on_a_phone_nothing_overflows_and_a_tap_plays(tab):
-    page = tab(viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
+    page = tab(**PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.select_option("#colour", "black")
     page.select_option("#strength", label="Gentle")
@@ -346,6 +347,8 @@ def test_17x17_on_a_phone_on_its_side_is_played_until_the_count(tab, small_model
         act(page, page.tap, "#pass")
     record = save(page, tmp_path / "ended.sgf")
     assert record.state().is_over and f"by {abs(count(record).lead):g} point" in page.inner_text("#status")
+    page.touchscreen.tap(*where(page, "C3", 17))
+    expect(page.locator("#cursor.marking")).to_be_visible()
 
 
 @pytest.mark.slow
@@ -413,6 +416,95 @@ def test_a_newcomer_is_shown_the_differences_and_can_take_a_handicap(tab, tmp_pa
     page.fill("#komi", "500")
     act(page, page.click, "#new")
     expect(page.locator("#refusal")).to_contain_text("as much as the whole board")
+
+
+@pytest.mark.slow
+def test_ones_own_saved_game_goes_on_to_a_result(tab, tmp_path):
+    page = tab()
+    act(page, page.mouse.click, *where(page, "E5"))
+    save(page, tmp_path / "begun.sgf")
+    upload(page, (tmp_path / "begun.sgf").read_bytes())
+    act(page, page.click, "#take-over")
+    act(page, page.dblclick, "#resign")
+    assert save(page, tmp_path / "resigned.sgf").result == "B+R" and not page.is_visible("#refusal")
+    act(page, page.click, "#undo")
+    while page.is_enabled("#pass"):
+        act(page, page.click, "#pass")
+    record = save(page, tmp_path / "ended.sgf")
+    assert record.result == referee.result_text(count(record).lead)
+
+
+@pytest.mark.slow
+def test_marks_have_a_cursor_outlast_playing_on_and_are_undone(tab):
+    page = tab()
+    upload(page, game(ENDING, "RU[Tibetan]KM[7.5]").encode())
+    for key in ("ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowDown"):
+        page.press("#board", key)
+    expect(page.locator("#cursor")).to_be_visible()
+    act(page, page.press, "#board", "Enter")
+    act(page, page.dblclick, "#resume")
+    assert not page.is_visible("#refusal") and page.inner_text("#move-count") == "2 / 2"
+    act(page, page.click, "#pass")
+    assert stones(page, "dead") == {"D2", "D1"}
+    act(page, page.click, "#undo")
+    assert stones(page, "dead") == {"C4", "C3", "D2", "D1"} and page.inner_text("#move-count") == "3 / 3"
+
+
+@pytest.mark.slow
+def test_a_variation_gets_a_reply_and_any_tried_move_is_undone(tab):
+    page = tab()
+    upload(page, b"(;SZ[9]RU[Tibetan]KM[-1];W[ee](;B[ff];W[cc])(;B[gg];W[hh];B[aa]))")
+    act(page, page.click, "#first")
+    act(page, page.mouse.click, *where(page, "E5"))  # the record's own move
+    act(page, page.click, "#undo")
+    expect(page.locator("#move-count")).to_have_text("0 / 3")
+    act(page, page.click, "#forward")
+    act(page, page.click, "#take-over")
+    act(page, page.get_by_text("Black G3", exact=True).click)
+    expect(page.locator("#status")).to_have_text(re.compile(r"White played \w+\. Your move\."))
+    act(page, page.click, "#undo")
+    assert stones(page, "black") == set() and page.inner_text("#status").endswith("Your move.")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", [{"viewport": {"width": 1280, "height": 800}}, PHONE], ids=["desk", "phone"])
+def test_a_message_and_the_board_stay_in_view_and_the_mistakes_stay_put(tab, device):
+    page = tab(**device)
+    press = page.touchscreen.tap if "has_touch" in device else page.mouse.click
+
+    def in_view(*parts):
+        for part in ("#board", *parts):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99, timeout=5000)
+
+    page.locator("#open").scroll_into_view_if_needed()
+    upload(page, b"not a record")
+    in_view("#refusal")
+    act(page, page.click, "#new")
+    in_view("#status")
+    page.locator("#open").scroll_into_view_if_needed()
+    act(page, press, *where(page, "C3"))
+    in_view("#refusal")
+
+    upload(page, BLUNDER.replace(";B[hf]", ";B[hf]C[a comment that only the last position has]").encode())
+    reviewed(page)
+    first = page.locator("#mistakes button").first
+    first.scroll_into_view_if_needed()
+    box = first.bounding_box()
+    act(page, press, box["x"] + 20, box["y"] + 10)
+    in_view("#why")
+    assert first.bounding_box() == pytest.approx(box, abs=1) and not page.is_visible("#comment")
+
+
+@pytest.mark.slow
+def test_only_stones_that_fit_are_offered_and_the_overlay_outlasts_a_reload(tab, address):
+    page = tab()
+    page.select_option("#handicap", "9")
+    page.select_option("#size", "7")
+    assert page.locator("#handicap option").count() == 6 and page.input_value("#handicap") == "5"
+    assert "room for 5 extra stones" in post(address, "new", {"size": 7, "colour": "black", "handicap": 6})[1]
+    page.get_by_text("Ownership", exact=True).click()
+    act(page, page.reload)
+    expect(page.locator("#board .owner").first).to_be_visible()
 
 
 def test_the_primers_diagrams_show_what_it_says():

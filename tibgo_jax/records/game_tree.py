@@ -1,27 +1,34 @@
 """An SGF game tree that can be added to. Whatever else its text holds, comments and variations too, is kept."""
 
+import bisect
+import collections
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 import jax
 import numpy as np
+from scipy import ndimage
 from sgfmill import sgf_grammar
 
-from tibgo_jax.base.coordinates import BLACK
+from tibgo_jax.base.coordinates import BLACK, COLOUR_NAMES, to_vertex
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.drawing.markup import Mark
 from tibgo_jax.game import referee
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.state import State
-from tibgo_jax.records import counting, judge, lines, sgf
+from tibgo_jax.records import counting, lines, sgf
 from tibgo_jax.records.counting import Count
 from tibgo_jax.records.lines import Step
 from tibgo_jax.records.marks import marks_of
 from tibgo_jax.records.record import Counting, Move, Record, checked_position
+from tibgo_jax.records.results import is_uncounted
+from tibgo_jax.records.sgf_rules import Node, text_of
+from tibgo_jax.search import life
 
 _FORMER_RESULT = "TIBGORE"  # a private property: the result of a variation that was the main line
+_CORRECTED = "TIBGOMARK"  # another, beside the territories: a stone of each chain that a person has marked, in order
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Branch:
     rank: int
     move: Move | None  # its first; None if it begins otherwise
     is_followed: bool
+    name: str  # for people
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -62,7 +70,7 @@ class GameTree:
     def count(self) -> Count | None:
         """Of the last position, if the game ended in one."""
         is_counted = self.is_over and counting.has_ended(self.record, self.states[-1])
-        return counting.count(self.record) if is_counted else None
+        return counting.count(self.record) if is_counted and not is_uncounted(self.record.result) else None
 
     @property
     def moves(self) -> int:
@@ -71,6 +79,11 @@ class GameTree:
     @property
     def is_over(self) -> bool:
         return bool(self.states[-1].is_over or self.record.result)
+
+    @property
+    def corrections(self) -> list[int]:
+        """The stones that a person has marked since the game ended, oldest first."""
+        return self._corrections_in(self.steps[-1].node)
 
     @property
     def text(self) -> str:
@@ -91,12 +104,17 @@ class GameTree:
     def branches(self, at: int) -> list[Branch]:
         """None where the game goes on in one way only."""
         forks = range(self._first_step(at) + 1, min(self._next_move_step(at) + 1, len(self.steps)))
-        return [
-            Branch(step, rank, sgf.first_move(tree.sequence[0], self.record.rules.size), rank == self.steps[step].rank)
-            for step in forks
-            if self.steps[step].variations
-            for rank, tree in enumerate(lines.branches_at(self.steps[step:]))
-        ]
+        size = self.record.rules.size
+        found: list[Branch] = []
+        names = collections.Counter[str]()
+        for step in (step for step in forks if self.steps[step].variations):
+            for rank, tree in enumerate(lines.branches_at(self.steps[step:])):
+                names[name := _name_of(tree, size)] += 1
+                name += f" ({names[name]})" * (names[name] > 1)
+                found.append(
+                    Branch(step, rank, sgf.first_move(tree.sequence[0], size), rank == self.steps[step].rank, name)
+                )
+        return found
 
     def along_branch(self, branch: Branch) -> Self:
         """It becomes the main line."""
@@ -119,10 +137,15 @@ class GameTree:
         if known := [branch for branch in self.branches(at) if (branch.step, branch.move) == (cut, move)]:
             return self.along_branch(known[0])
         longer = self._branched(cut, sgf.move_node(move, rules.size))
-        return longer._marked(judge.dead_stones(rules, after, has_ended=True)) if after.is_over else longer
+        return longer._judged() if after.is_over else longer
 
     def undone_to(self, at: int) -> Self:
-        """The game without its moves from that position on. A variation among them becomes the main line again."""
+        """The game without its moves from that position on. A variation among them becomes the main line again.
+
+        At the last position it takes back the last mark, or else the resignation.
+        """
+        if at == self.moves and self.corrections:
+            return self._toggled(self.corrections[-1], self.corrections[:-1])
         to_play = int(self.state(at).to_play)
         cut = self._next_move_step(at)
         if forks := [index for index in range(cut, len(self.steps)) if self.steps[index].variations]:
@@ -130,7 +153,7 @@ class GameTree:
         shorter = self._with(self.steps[:cut])
         if shorter.states[-1].to_play == to_play:
             return shorter
-        return self._with([*shorter.steps, Step(_turn_node(to_play))])  # only the move had said whose turn it was
+        return self._with([*shorter.steps, Step(turn_node(to_play))])  # only the move had said whose turn it was
 
     def resigned(self, colour: int) -> Self:
         if self.is_over:
@@ -141,10 +164,9 @@ class GameTree:
         """With the chain at that point alive if it was marked dead, and dead if not."""
         if self.count is None or self.record.counting is None:
             raise UserError("the game is over" if self.is_over else "stones are marked when the game is over")
-        chain = judge.chains_of(self.states[-1], np.arange(self.record.rules.points) == point)
-        if not chain.any():
+        if not _chain_at(self.states[-1], point).any():
             raise UserError("the game is over: choose a stone to mark it dead or alive")
-        return self._marked(self.count.dead ^ chain)
+        return self._toggled(point, [*self.corrections, point])
 
     def resumed(self, colour: int) -> Self:
         """A counted game, open again with `colour` to play, so that the board settles what is dead."""
@@ -153,8 +175,9 @@ class GameTree:
         return self._reopened(colour)
 
     def _reopened(self, colour: int) -> Self:
-        unmarked = self._unmarked()
-        return unmarked._branched(len(unmarked.steps), _turn_node(colour))
+        """A person's marks stay in the record, for when the game ends again."""
+        kept = self if self.corrections else self._unmarked()
+        return kept._branched(len(kept.steps), turn_node(colour))
 
     def annotated(self, comments: Mapping[int, str], better: Mapping[int, Sequence[int]]) -> Self:
         """Adds to the comments of positions, and gives some a line of actions in place of their next move."""
@@ -176,7 +199,7 @@ class GameTree:
     def _move_steps(self) -> list[int]:
         return [index for index, step in enumerate(self.steps) if step.node.keys() & sgf.MOVES]
 
-    def _nodes(self, at: int) -> list[sgf.Node]:
+    def _nodes(self, at: int) -> list[Node]:
         return [step.node for step in self.steps[self._first_step(at) : self._next_move_step(at)]]
 
     def _first_step(self, at: int) -> int:
@@ -185,7 +208,7 @@ class GameTree:
     def _next_move_step(self, at: int) -> int:
         return self._move_steps[at] if at < self.moves else len(self.steps)
 
-    def _branched(self, cut: int, node: sgf.Node) -> Self:
+    def _branched(self, cut: int, node: Node) -> Self:
         """With `node` as the main line from that step on."""
         if cut == len(self.steps):
             return self._with([*self.steps, Step(node)])
@@ -203,16 +226,37 @@ class GameTree:
         restored = dataclasses.replace(first, node=lines.without(first.node, {_FORMER_RESULT}))
         return self._with([*self.steps[:cut], restored, *rest], first.node.get(_FORMER_RESULT, [b""])[0])
 
-    def _marked(self, dead: np.ndarray) -> Self:
-        node, count = self._marks_for(dead)
+    def _judged(self) -> Self:
+        """With the marks of a game that has just ended. An earlier correction holds while its chain is untouched."""
+        end, size = self.states[-1], self.record.rules.size
+        dead = life.judge(self.record.rules, end).dead.copy()
+        index = max((index for index, step in enumerate(self.steps) if _CORRECTED in step.node), default=0)
+        node, then = self.steps[index].node, self.states[bisect.bisect(self._move_steps, index)]
+        kept = [point for point in self._corrections_in(node) if _is_untouched(then, end, point)]
+        for point in kept:
+            captor = "TW" if end.stones[point] == BLACK else "TB"
+            dead[_chain_at(end, point)] = point in sgf.actions_of(node, captor, size, "the marks")
+        return self._marked(dead, kept)
+
+    def _toggled(self, point: int, corrections: Sequence[int]) -> Self:
+        assert self.count
+        return self._marked(self.count.dead ^ _chain_at(self.states[-1], point), corrections)
+
+    def _corrections_in(self, node: Node) -> list[int]:
+        points = node.get(_CORRECTED, [b""])[0].split()
+        return [int(point) for point in points if point.isdigit() and len(point) < 4]
+
+    def _marked(self, dead: np.ndarray, corrections: Sequence[int]) -> Self:
+        node, count = self._marks_for(dead, corrections)
         return self._with([*self._unmarked().steps, Step(node)], referee.result_text(count.lead).encode())
 
-    def _marks_for(self, dead: np.ndarray) -> tuple[sgf.Node, Count]:
+    def _marks_for(self, dead: np.ndarray, corrections: Sequence[int]) -> tuple[Node, Count]:
         count = counting.count(dataclasses.replace(self.record, counting=self.record.counting or Counting()), dead)
-        return sgf.marks_node(count.marks(self.states[-1]), self.record.rules.size), count
+        corrected = {_CORRECTED: [" ".join(map(str, corrections)).encode()]} if corrections else {}
+        return sgf.marks_node(count.marks(self.states[-1]), self.record.rules.size) | corrected, count
 
     def _unmarked(self) -> Self:
-        return dataclasses.replace(self, steps=self.steps[:-1]) if _is_marks(self.steps[-1]) else self
+        return dataclasses.replace(self, steps=self.steps[:-1]) if is_marks(self.steps[-1]) else self
 
     def _with(self, steps: Sequence[Step], result: bytes = b"") -> Self:
         root, *rest = (dataclasses.replace(step, node=lines.without(step.node, {"RE"})) for step in steps)
@@ -220,92 +264,31 @@ class GameTree:
         return dataclasses.replace(self, steps=(Step(root.node | ending), *rest))
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class OpenedGameTree(GameTree):
-    """Somebody's record. Its main line and result never change, and what is played on it is a variation."""
-
-    own_from: int | None = None  # the first step that is not the record's
-
-    @classmethod
-    def along(cls, game: str, ranks: Sequence[int] = (), own_from: int | None = None) -> Self:
-        steps = tuple(lines.line_of(sgf.parse_tree(game), ranks))
-        if own_from is not None and not 0 < own_from < len(steps):
-            raise UserError(f"the line has no step {own_from}")
-        return cls(steps, own_from=own_from)
-
-    @functools.cached_property
-    def record(self) -> Record:
-        record = sgf.record_of([step.node for step in self.steps])
-        is_main = all(map(_is_marks, self._own_steps)) and not any(step.rank for step in self.steps)
-        return record if is_main else dataclasses.replace(record, result="")
-
-    @property
-    def line(self) -> dict[str, Any]:
-        """The arguments with which `along` finds this line in the text."""
-        return {"ranks": lines.ranks_of(self.steps), "own_from": self.own_from}
-
-    @property
-    def recorded_moves(self) -> int:
-        """How many of this line's moves are the record's."""
-        return self.moves - sum(bool(step.node.keys() & sgf.MOVES) for step in self._own_steps)
-
-    def undone_to(self, at: int) -> Self:
-        """At the last position it takes back what was added there, such as marks."""
-        checked_position(at, self.moves)
-        if self.own_from is None or at < self.recorded_moves or self.recorded_moves < at == self.moves:
-            raise UserError("only your own moves can be taken back")
-        cut = self.own_from if at == self.recorded_moves else self._next_move_step(at)
-        others = self.steps[cut].variations
-        is_back = cut == self.own_from
-        rest = lines.along(others, 0 if is_back else len(others) - 1) if others else []
-        is_placeholder = rest == [Step({})]
-        steps = self.steps[:cut] if is_placeholder else (*self.steps[:cut], *rest)
-        return dataclasses.replace(self, steps=steps, own_from=None if is_back else self.own_from)
-
-    def along_branch(self, branch: Branch) -> Self:
-        """The order of its branches stays. Moves of one's own that are left behind are the record's from then on."""
-        rest = lines.along(lines.branches_at(self.steps[branch.step :]), branch.rank)
-        own_from = self.own_from if branch.step > (self.own_from or branch.step) else None
-        return dataclasses.replace(self, steps=(*self.steps[: branch.step], *rest), own_from=own_from)
-
-    def resigned(self, colour: int) -> Self:
-        raise UserError("an opened record keeps its own result")
-
-    def resumed(self, colour: int) -> Self:
-        """Whatever ended it, a resignation too."""
-        if not self.is_over:
-            raise UserError("the game is not over")
-        return self._reopened(colour)
-
-    @property
-    def _own_steps(self) -> tuple[Step, ...]:
-        return () if self.own_from is None else self.steps[self.own_from :]
-
-    def _branched(self, cut: int, node: sgf.Node) -> Self:
-        """With `node` as the last branch at that step."""
-        others = lines.branches_at(self.steps[cut:]) if cut < len(self.steps) else ()
-        # A lone branch would lengthen the main line, so an empty node goes before it. Our own unfinished game goes on.
-        if not others and self.own_from is None and (self.is_over or not sgf.is_ours(self.steps[0].node)):
-            others = (lines.tree_of([Step({})]),)
-        return self._with_own([*self.steps[:cut], Step(node, others, len(others))])
-
-    def _marked(self, dead: np.ndarray) -> Self:
-        """The record's own marks stay, in the node before."""
-        return self._with_own([*self._unmarked().steps, Step(self._marks_for(dead)[0])])
-
-    def _unmarked(self) -> Self:
-        if not self._own_steps or not _is_marks(self.steps[-1]):
-            return self
-        return dataclasses.replace(self, steps=self.steps[:-1], own_from=self.own_from if self._own_steps[1:] else None)
-
-    def _with_own(self, steps: Sequence[Step]) -> Self:
-        """The last step is new."""
-        return dataclasses.replace(self, steps=tuple(steps), own_from=min(self.own_from or len(steps), len(steps) - 1))
+def _name_of(branch: lines.Tree, size: int) -> str:
+    """By its first move, and by what comes before that."""
+    steps = list(lines.line_of(branch, is_root=False))
+    first = next((index for index, step in enumerate(steps) if step.node.keys() & sgf.MOVES), len(steps))
+    move = sgf.first_move(steps[first].node, size) if steps[first:] else None
+    words = ["Set-up"] * any(step.node.keys() & sgf.SET_UP for step in steps[:first])
+    words += [f"{COLOUR_NAMES[move.colour]} {to_vertex(move.action, size)}"] if move else []
+    return ", then ".join(words) or text_of(steps[0].node, "N")[:40] or "A remark"
 
 
-def _turn_node(colour: int) -> sgf.Node:
+def _chain_at(state: State, point: int) -> np.ndarray:
+    return life.chains_of(state, np.arange(state.size**2) == point)
+
+
+def _is_untouched(then: State, now: State, point: int) -> bool:
+    """Whether there was a chain at the point, and nothing has changed on it or beside it."""
+    near = ndimage.binary_dilation(_chain_at(then, point).reshape(then.size, then.size)).ravel()
+    return bool(near.any()) and np.array_equal(then.stones[near], now.stones[near])
+
+
+def turn_node(colour: int) -> Node:
     return {"PL": [b"B" if colour == BLACK else b"W"]}
 
 
-def _is_marks(step: Step) -> bool:
-    return step.node.keys() == sgf.MARKS.keys() and not step.variations
+def is_marks(step: Step) -> bool:
+    """Whether it holds the territories and nothing else of the record's."""
+    names = {name for name in step.node if not name.startswith("TIBGO")}
+    return names == sgf.MARKS.keys() and not step.variations

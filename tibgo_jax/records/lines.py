@@ -6,15 +6,19 @@ from collections.abc import Iterator, Sequence, Set
 from sgfmill.sgf_grammar import Coarse_game_tree as Tree
 
 from tibgo_jax.records import sgf
+from tibgo_jax.records.sgf_rules import Node
+
+_REMARKS = {"C", "N", "LB", "LN", "AR", "TR", "SQ", "CR", "MA", "SL", *sgf.MARKS}
 
 
 @dataclasses.dataclass(frozen=True)
 class Step:
     """A node of the line. It holds one move or none."""
 
-    node: sgf.Node
+    node: Node
     variations: tuple[Tree, ...] = ()  # played in its place
     rank: int = 0  # how many of them come before it in the file; on the main line, none
+    shares_node: bool = False  # with the step before, in the file
 
 
 def line_of(tree: Tree, ranks: Sequence[int] = (), is_root: bool = True) -> Iterator[Step]:
@@ -24,8 +28,10 @@ def line_of(tree: Tree, ranks: Sequence[int] = (), is_root: bool = True) -> Iter
     later = iter(ranks)
     while True:
         for node in tree.sequence:
-            for part in _moves_apart(node, is_root):
-                yield Step(part, variations, rank)
+            parts = _moves_apart(node, is_root)
+            for index, part in enumerate(parts):
+                # Two moves stay apart, since a node keeps no order.
+                yield Step(part, variations, rank, shares_node=index == 1 and len(parts) == 2)
                 variations = ()
                 rank = 0
                 is_root = False
@@ -46,7 +52,8 @@ def tree_of(steps: Sequence[Step]) -> Tree:
         if index and step.variations:
             tree.children = [*step.variations[: step.rank], Tree(), *step.variations[step.rank :]]
             tree = tree.children[step.rank]
-        tree.sequence.append(step.node)
+        is_joined = step.shares_node and tree.sequence
+        tree.sequence.append(tree.sequence.pop() | step.node if is_joined else step.node)
     return top
 
 
@@ -62,12 +69,15 @@ def along(branches: Sequence[Tree], rank: int) -> list[Step]:
     return [Step(first.node, (*branches[:rank], *branches[rank + 1 :]), rank), *rest]
 
 
-def without(node: sgf.Node, names: Set[str]) -> sgf.Node:
+def without(node: Node, names: Set[str]) -> Node:
     return {name: values for name, values in node.items() if name not in names}
 
 
-def _moves_apart(node: sgf.Node, is_root: bool) -> list[sgf.Node]:
+def _moves_apart(node: Node, is_root: bool) -> list[Node]:
     """Some programs put a move in one node with another, or with set-up. Then it could not be taken back alone."""
     moves = [{name: [value]} for name in node if name in sgf.MOVES for value in node[name]]
     is_alone = len(moves) == 1 and not is_root and not node.keys() & {*sgf.SET_UP, "PL"}
-    return [node] if is_alone or not moves else [without(node, sgf.MOVES.keys()), *moves]
+    if is_alone or not moves:
+        return [node]
+    remarks = {name: values for name, values in node.items() if name in _REMARKS}  # of the position after the moves
+    return [without(node, {*sgf.MOVES, *remarks}), *moves[:-1], moves[-1] | remarks]

@@ -10,7 +10,7 @@ from tibgo_jax.arena.lineup import choose_rules
 from tibgo_jax.base import plugins
 from tibgo_jax.base.coordinates import COLOUR_NAMES, to_action, to_colour, to_vertex
 from tibgo_jax.base.errors import UserError
-from tibgo_jax.drawing import cards, svg, text
+from tibgo_jax.drawing import cards, svg
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.players.analysis.analyst import Analyst
 from tibgo_jax.players.analysis.insight import Insight
@@ -72,12 +72,12 @@ class Duel:
         return self
 
     def undo(self) -> Self:
-        """Takes back your resignation, or your last move and the reply."""
+        """Takes back your last mark or your resignation, or else your last move and the reply."""
         own = [at for at, move in enumerate(self.record.moves) if move.colour == self._person]
-        has_resigned = self.is_over and not self._tree.states[-1].is_over
-        if not own and not has_resigned:
+        is_after_moves = self._tree.corrections or (self.is_over and not self._tree.states[-1].is_over)
+        if not own and not is_after_moves:
             raise UserError("you have no move to take back")
-        self._tree = self._tree.undone_to(self._tree.moves if has_resigned else own[-1])
+        self._tree = self._tree.undone_to(self._tree.moves if is_after_moves else own[-1])
         return self
 
     def resign(self) -> Self:
@@ -98,11 +98,11 @@ class Duel:
         """The player's search of the present position."""
         if self.is_over:
             raise UserError("the game is over")
-        return self._analyst.look(self._tree.states[-1], is_judged=True)
+        return self._analyst.look(self._tree.states[-1], counting=self.record.counting)
 
     def __repr__(self) -> str:
         count = self._tree.count
-        score = [boards.score_text(count)] if count else []
+        score = [boards.score_text(count, self.record.result)] if count else []
         return "\n".join([boards.board_text(self._tree.states[-1], count), *score, self._status()])
 
     def _repr_html_(self) -> str:
@@ -119,12 +119,14 @@ class Duel:
         state = self._tree.states[-1]
         simulations = self._opponent.simulations
         if not self.is_over and state.to_play != self._person:
-            action = choose(self._analyst.look(state, simulations, is_judged=True), simulations, self._random)
+            action = choose(
+                self._analyst.look(state, simulations, counting=self.record.counting), simulations, self._random
+            )
             self._tree = self._tree.played(self._tree.moves, action)
 
     def _status(self) -> str:
         if self.is_over:
-            return text.result_words(self.record.result)
+            return boards.ending_text(self.record.rules, self._tree.states[-1], self.record.result)
         last = [
             f"{COLOUR_NAMES[each.colour]}: {to_vertex(each.action, self.record.rules.size)}. "
             for each in self.record.moves[-1:]

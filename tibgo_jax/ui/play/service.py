@@ -9,15 +9,15 @@ from pydantic import Field
 from tibgo_jax.base.coordinates import COLOUR_NAMES, MAX_SIZE, MIN_SIZE, to_colour, to_vertex
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.settings import Settings
-from tibgo_jax.drawing import markup, svg, text
+from tibgo_jax.drawing import markup, svg
 from tibgo_jax.game import layouts, referee
 from tibgo_jax.game.rules import Rules
-from tibgo_jax.players.analysis.analyst import caution
 from tibgo_jax.players.analysis.config import MOST_MOVES
 from tibgo_jax.players.analysis.insight import read_count
-from tibgo_jax.players.specs import check_plays
-from tibgo_jax.records import counting, sgf_text
-from tibgo_jax.records.game_tree import Branch, GameTree, OpenedGameTree
+from tibgo_jax.players.specs import caution, check_plays
+from tibgo_jax.records import counting, sgf_rules, sgf_text
+from tibgo_jax.records.game_tree import GameTree
+from tibgo_jax.records.opened_tree import OpenedGameTree
 from tibgo_jax.records.record import checked_position
 from tibgo_jax.ui import boards
 from tibgo_jax.ui.play import primer
@@ -41,7 +41,6 @@ class Line(Settings):
     """As `OpenedGameTree.along` takes it."""
 
     ranks: tuple[Annotated[int, Field(ge=0)], ...] = ()
-    own_from: int | None = None
 
 
 class Position(Settings):
@@ -78,14 +77,15 @@ class Service:
 
     def about(self, body: Any) -> Answer:
         most = self._opponent.simulations
+        sizes = [size for size in range(MIN_SIZE, MAX_SIZE + 1) if self._is_offered(size)]
         strengths = {0: "Gentle"} | ({most // 8: "Fair"} if most >= 16 else {}) | ({most: "Strong"} if most else {})
         return {
             "size": self._rules.size,
             "colour": self._colour,
             "komi": self._rules.komi,
-            "most_handicap": _MOST_HANDICAP,
-            "is_tibetan": self._rules.base == "tibetan",
-            "sizes": [size for size in range(MIN_SIZE, MAX_SIZE + 1) if self._is_offered(size)],
+            "most_handicap": {size: len(_extra_stones(self._resized(size), _MOST_HANDICAP)) for size in sizes},
+            "is_tibetan": self._rules.base != "chinese",
+            "sizes": sizes,
             "strengths": [{"simulations": count, "name": name} for count, name in strengths.items()],
             "simulations": self._opponent.spec.search.simulations,
         }
@@ -101,15 +101,18 @@ class Service:
             if abs(request.komi) >= rules.points:
                 raise UserError(f"a komi of {request.komi:g} is as much as the whole board")
             rules = rules.replace(komi=request.komi)
-        rules = rules.with_stones(person, layouts.spare_points(rules.starting_stones, request.handicap, rules.size))
-        return self._view(self._opponent.new_game(rules, person))
+        if len(stones := _extra_stones(rules, request.handicap)) < request.handicap:
+            raise UserError(f"a {rules.size}×{rules.size} board has room for {len(stones)} extra stones")
+        return self._view(self._opponent.new_game(rules.with_stones(person, stones), person))
 
     def open(self, upload: bytes, number: int) -> Answer:
         """With the rest of the file's text, which the page saves round the game."""
         collection = sgf_text.Collection.split(sgf_text.decode(upload))
         games = len(collection.games)
         try:
-            view = self._view(_tree(collection.game(number, MOST_MOVES), Line()))
+            tree = _tree(game := collection.game(number, MOST_MOVES), Line())
+            is_unfinished_own = sgf_rules.is_ours(tree.steps[0].node) and not tree.is_over
+            view = self._view(_tree(game, None) if is_unfinished_own else tree)
         except UserError as error:
             if games == 1 or not 1 <= number <= games:
                 raise
@@ -165,7 +168,7 @@ class Service:
         if request.at == tree.moves and state.is_over and tree.count:
             insight = read_count(state, tree.count)
         else:
-            insight = analyst.look(state, request.simulations, is_judged=tree.record.counting is not None)
+            insight = analyst.look(state, request.simulations, counting=tree.record.counting)
         overlays = {
             "policy": svg.policy_overlay(insight.policy, size),
             "visits": svg.visits_overlay(insight.visits, size),
@@ -182,18 +185,22 @@ class Service:
         state = tree.state(at)
         count = tree.count if at == tree.moves else None
         result = referee.result_text(count.lead) if count else record.result
+        opened = tree if isinstance(tree, OpenedGameTree) else None
         overlay = svg.count_overlay(count.owners, count.dead, state) if count else ""
         branches = tree.branches(at)
         others = [(each.move.colour, each.move.action) for each in branches if each.move]
         marks = markup.variations_overlay(others, record.rules.size) + markup.marks_overlay(tree.marks(at), state)
         return {
             "sgf": tree.text,
-            "line": tree.line if isinstance(tree, OpenedGameTree) else None,
-            "recorded_moves": tree.recorded_moves if isinstance(tree, OpenedGameTree) else 0,
+            "line": opened and opened.line,
+            "recorded_moves": opened.recorded_moves if opened else 0,
+            "has_own_steps": not opened or opened.has_own_steps,
+            "has_corrections": bool(tree.corrections),
             "at": at,
             "size": record.rules.size,
             "rules": str(record.rules),
             "caution": self._caution(record.rules),
+            "doubts": " ".join(counting.doubts(record, count, is_finished=True)) if count else "",
             "black": record.black,
             "white": record.white,
             "moves": [
@@ -204,10 +211,13 @@ class Service:
             "has_marks": bool(marks),
             "to_play": COLOUR_NAMES[int(state.to_play)].lower(),
             "comment": tree.comment(at),
-            "branches": [_branch(each, record.rules.size) for each in branches],
+            "branches": [
+                {"name": each.name, "action": each.move and each.move.action, "is_followed": each.is_followed}
+                for each in branches
+            ],
             "game": str(hash(record)),  # it changes whenever a review would
             "is_over": tree.is_over,
-            "ending": text.result_words(result) if tree.is_over and at == tree.moves else None,
+            "ending": boards.ending_text(record.rules, state, result) if tree.is_over and at == tree.moves else None,
             "recorded_result": record.result if record.result != result else "",
             "score": count and boards.score_rows(count),
             "may_mark": bool(count and record.counting),
@@ -226,17 +236,16 @@ class Service:
             return False
 
 
-def _branch(branch: Branch, size: int) -> Answer:
-    move = branch.move
-    name = f"{COLOUR_NAMES[move.colour]} {to_vertex(move.action, size)}" if move else "No move"
-    return {"name": name, "action": move and move.action, "is_followed": branch.is_followed}
+def _extra_stones(rules: Rules, count: int) -> list[int]:
+    """As many of them as fit."""
+    return layouts.spare_points(rules.starting_stones, count, rules.size)
 
 
 @functools.lru_cache(maxsize=8)
 def _tree(game: str, line: Line | None) -> GameTree:
     """Stepping through a game replays it once."""
     sgf_text.checked_length(game, MOST_MOVES)
-    tree = GameTree.parse(game) if line is None else OpenedGameTree.along(game, line.ranks, line.own_from)
+    tree = GameTree.parse(game) if line is None else OpenedGameTree.along(game, line.ranks)
     if len(tree.steps) > _MOST_NODES:
         raise UserError(f"the game is over the limit of {_MOST_NODES:,} nodes")
     return tree

@@ -11,7 +11,7 @@ export class Board {
   #onPlay;
   #shown = "";
   #size = 0;
-  #mover = null; // the colour that the person may play now
+  #mover = null; // the colour that the person may play now, or "marking"
   #cursor = null;
   #clicked = null;
   #isTouch = false;

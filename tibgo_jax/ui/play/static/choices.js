@@ -1,4 +1,4 @@
-// The choices for a new game, and the strength. They outlast a reload.
+// The choices for a new game, the strength and the overlay. They outlast a reload.
 
 import { $ } from "./elements.js";
 
@@ -10,15 +10,27 @@ export function setUpChoices(about, kept) {
     $("#strength").add(new Option(name, simulations, false, true));
     $("#strength").lastChild.title = simulations ? `${simulations} simulations a move` : "No search";
   }
-  for (let stones = 0; stones <= about.most_handicap; stones++) $("#handicap").add(new Option(stones || "None", stones));
   $("#colour").value = about.colour;
   $("#komi").value = $("#komi").placeholder = about.komi;
+  const offerStones = () => {
+    const [select, most] = [$("#handicap"), about.most_handicap[$("#size").value]];
+    const chosen = Math.min(Number(select.value), most);
+    select.replaceChildren(...Array.from({ length: most + 1 }, (_, stones) => new Option(stones || "None", stones)));
+    select.value = chosen;
+  };
+  $("#size").addEventListener("change", offerStones);
+  const keep = (name, value) => kept.update({ choices: { ...kept.choices, [name]: value } });
+  for (const radio of $("#overlay").querySelectorAll("input")) {
+    radio.checked = radio.value === (kept.choices.overlay ?? "");
+    radio.addEventListener("change", () => keep("overlay", radio.value));
+  }
   for (const name of NAMES) {
+    if (name === "handicap") offerStones();
     const control = $(`#${name}`);
     const value = kept.choices[name];
     const isOffered = !control.options || [...control.options].some((option) => option.value === value);
     if (value !== undefined && isOffered) control.value = value;
-    control.addEventListener("change", () => kept.update({ choices: { ...kept.choices, [name]: control.value } }));
+    control.addEventListener("change", () => keep(name, control.value));
   }
 }
 

@@ -6,9 +6,10 @@ export class Files {
   #offered = null; // { file, games }: its first game did not open, and its others are on offer
   #game;
   #kept;
+  #onOpened;
 
-  constructor(game, kept, mayLeave) {
-    [this.#game, this.#kept] = [game, kept];
+  constructor(game, kept, mayLeave, onOpened) {
+    [this.#game, this.#kept, this.#onOpened] = [game, kept, onOpened];
     $("#file").addEventListener("change", ({ target }) => {
       if (target.files.length) this.#open(target.files[0], 1, mayLeave);
       target.value = ""; // so that the same file can be chosen again
@@ -34,5 +35,6 @@ export class Files {
     const games = await this.#game.open(file, file?.name ?? this.#kept.file.name, number, mayLeave);
     this.#offered = file && games ? { file, name: file.name, games } : null;
     this.draw();
+    if (file && !this.#game.refusal) this.#onOpened();
   }
 }

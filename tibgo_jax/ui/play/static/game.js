@@ -33,13 +33,13 @@ export class Game {
   }
 
   get isStudying() {
-    return this.person === null || (this.view.is_over && (!this.view.line || this.view.line.own_from !== null));
+    return this.person === null || (this.view.is_over && this.view.has_own_steps);
   }
 
   // The person's move may be the one that the game already had there, so a reply can be due before its end.
   get awaitsReply() {
-    const { at, line, ending, to_play: mover } = this.view;
-    const isDue = this.#kept.replyAt === at || (this.isAtEnd && line?.own_from !== null);
+    const { at, ending, has_own_steps: isOwn, to_play: mover } = this.view;
+    const isDue = this.#kept.replyAt === at || (this.isAtEnd && isOwn);
     return this.person !== null && isDue && !ending && mover !== this.person;
   }
 
@@ -50,10 +50,12 @@ export class Game {
   // The position to which an undo goes back, or -1.
   get undoTarget() {
     const { moves, ending, score, line, recorded_moves: recorded } = this.view;
-    if (!this.isAtEnd) return -1;
+    const followed = this.#kept.followed.at(-1) ?? -1;
+    if (!this.view.has_own_steps) return followed;
+    if (!line && !this.isAtEnd) return -1;
+    if (this.view.has_corrections || (!line && ending && !score)) return moves.length; // only a mark or a resignation
     const own = moves.findLastIndex((move) => move.colour === (this.person ?? move.colour));
-    if (line) return line.own_from === null ? -1 : Math.max(recorded, own);
-    return ending && !score ? moves.length : own; // the first takes back only a resignation
+    return line && own !== followed ? Math.max(recorded, own) : own;
   }
 
   // Takes up the game that this tab had before it was reloaded. Whatever happens, that stays kept.
@@ -97,6 +99,7 @@ export class Game {
         if (seen.may_mark) return await this.#change("mark", seen.at, { action });
         if (!this.mayPlay) throw new Error(seen.ending ? "the game is over" : "it is not your turn");
         await this.#change("play", seen.at, { action }, { replyAt: seen.at + 1 });
+        this.#noteFollowed(seen.at);
       } finally {
         this.intended = null;
       }
@@ -104,37 +107,41 @@ export class Game {
   }
 
   switchTo(branch) {
-    const seen = this.view;
-    return this.#act(async () => seen === this.view && this.#change("switch", seen.at, { branch }));
+    return this.#actOnView(async ({ at }) => {
+      await this.#change("switch", at, { branch });
+      this.#kept.update({ replyAt: this.view.at });
+      if (this.view.at > at) this.#noteFollowed(at);
+    });
   }
 
   // In an opened record: the person takes the side that is to move, against the player; or goes back to study.
   takeOver() {
-    return this.#act(async () => {
-      const { at, ending, to_play: colour } = this.view;
+    return this.#actOnView(async ({ at, ending, to_play: colour }) => {
       if (ending && this.person === null) await this.#change("resume", at, { colour });
       this.#kept.update({ person: this.person === null ? colour : null, replyAt: null });
     });
   }
 
   resume() {
-    return this.#act(() => this.#change("resume", this.view.at, { colour: this.person ?? this.view.to_play }));
+    return this.#actOnView(({ at, to_play: mover }) => this.#change("resume", at, { colour: this.person ?? mover }));
   }
 
   undo() {
-    return this.#act(async () => this.undoTarget >= 0 && this.#change("undo", this.undoTarget));
+    return this.#act(async () => {
+      const at = this.undoTarget;
+      if (at < 0) return;
+      if (this.view.has_own_steps) await this.#change("undo", Math.max(at, this.view.recorded_moves));
+      await this.#step(at, this.#kept.followed.filter((each) => each < at));
+    });
   }
 
   resign() {
-    return this.#act(() => this.#change("resign", this.view.at, { colour: this.person }));
+    return this.#actOnView(({ at, to_play: mover }) => this.#change("resign", at, { colour: this.person ?? mover }));
   }
 
   // `target` is asked when the earlier actions are done, so that quick presses add up.
   goTo(target) {
-    return this.#act(async () => {
-      const at = Math.max(0, Math.min(this.view.moves.length, target(this.view.at)));
-      if (at !== this.view.at) this.#show(await ask("view", { ...this.#kept.position, at }));
-    });
+    return this.#act(() => this.#step(Math.max(0, Math.min(this.view.moves.length, target(this.view.at))), []));
   }
 
   // Asks for the reply, then for what the page shows, then for the rest of the graph.
@@ -182,6 +189,22 @@ export class Game {
     }
   }
 
+  async #step(at, followed) {
+    if (at !== this.view.at) this.#show(await ask("view", { ...this.#kept.position, at }));
+    this.#kept.update({ followed });
+  }
+
+  // A move that the record already has adds nothing to it, and an undo only steps back over it.
+  #noteFollowed(at) {
+    if (!this.view.has_own_steps) this.#kept.update({ followed: [...this.#kept.followed, at] });
+  }
+
+  // It is dropped if the position that the person saw has gone meanwhile, as after the first half of a double click.
+  #actOnView(action) {
+    const seen = this.view;
+    return this.#act(async () => seen === this.view && action(seen));
+  }
+
   // Resolves to whether the person's action succeeded.
   async #act(action) {
     return !(await this.#enqueue(action, (refusal) => (this.refusal = refusal)));
@@ -212,7 +235,7 @@ export class Game {
 
   #begin(view, changes) {
     this.insights = new Map();
-    this.#show(view, { savedSgf: view.sgf, othersChanged: false, ...changes });
+    this.#show(view, { savedSgf: view.sgf, othersChanged: false, followed: [], ...changes });
   }
 
   #show(view, changes = {}) {

@@ -6,7 +6,8 @@ export class Kept {
   position = null; // { sgf, line, at }, as the server takes it
   person = null; // "black" or "white"; null while an opened record is studied, and the person moves for both
   replyAt = null; // the position after the person's move, until the opponent has answered
-  choices = {}; // for the next game, and the strength
+  followed = []; // the positions from which the person has just played a move that the record has
+  choices = {}; // for the next game, the strength and the overlay
   file = null; // of an opened record: { name, number, games, around }
   savedSgf = null; // the game as it was last saved or opened, or before the person's first move
   othersChanged = false; // another game of the file has unsaved moves

@@ -7,7 +7,7 @@ import { Files } from "./files.js";
 import { Game } from "./game.js";
 import { drawGraph, moveUnder } from "./graph.js";
 import { Kept } from "./kept.js";
-import { drawBranches, drawReview, drawScore } from "./panels.js";
+import { drawBranches, drawReview, drawScore, holdMistakesStill } from "./panels.js";
 import { setUpPrimer } from "./primer.js";
 import { Review } from "./review.js";
 import { insist } from "./server.js";
@@ -18,7 +18,7 @@ $("#save").addEventListener("click", () => kept.position && kept.download()); //
 const about = await insist("about", {}, (fault) => say("#refusal", `${capital(fault)}.`));
 const game = new Game(kept, about.simulations, strength, draw);
 const review = new Review(draw);
-const files = new Files(game, kept, mayLeaveGame);
+const files = new Files(game, kept, mayLeaveGame, showStatus);
 const board = new Board($("#board"), $("#cursor-name"), $("#tap-again"), (point) => game.play(point));
 let hinted = null; // the view for which a hint was asked
 let chosen = null; // the position of the mistake last chosen: only that one is drawn over a record's own marks
@@ -51,7 +51,8 @@ function draw() {
   const isFree = overlay === "" && (!view.has_marks || chosen === view.at);
   const advice = hinted === view ? outlook?.hint : isFree && review.mistakeAt(view.at)?.overlay;
   const layers = view.score ? [] : [detail?.overlays[overlay], advice];
-  board.show(view.board, layers.filter(Boolean).join(""), view.size, game.mayPlay ? view.to_play : null, game.intended);
+  const mover = view.may_mark ? "marking" : game.mayPlay ? view.to_play : null;
+  board.show(view.board, layers.filter(Boolean).join(""), view.size, mover, game.intended);
   drawGraph($("#graph"), outlooks, view.moves.length, view.at, review.mistakes ?? []);
   drawReview(review, view.at, (at) => ((chosen = at), game.goTo(() => at)));
   drawBranches(view.branches, (branch) => game.switchTo(branch));
@@ -60,6 +61,7 @@ function draw() {
 
   say("#rules", view.rules);
   say("#status", status(outlook));
+  say("#doubts", view.doubts);
   say("#comment", view.comment);
   const lacksOwners = overlay === "ownership" && detail && !("ownership" in detail.overlays);
   say("#caution", lacksOwners ? "This player predicts no owners." : view.caution);
@@ -86,12 +88,16 @@ function drawControls({ at, moves, ending, line, to_play: mover }) {
   enable("#undo", game.undoTarget >= 0);
   enable("#resign", !ending && game.isAtEnd);
   $("#resign").hidden = Boolean(line);
-  $("#take-over").hidden = !line;
+  $("#take-over").hidden = !kept.file || (!line && Boolean(ending));
   $("#take-over").textContent = game.person ? "Stop playing" : `Play on as ${capital(mover)}`;
 }
 
 function mayLeaveGame() {
   return !kept.isUnsaved || confirm("Leave this game without saving it?");
+}
+
+function showStatus() {
+  $("aside").scrollTo(0, 0);
 }
 
 function lookAgain() {
@@ -110,7 +116,7 @@ const clicks = {
   forward: () => game.goTo((at) => at + 1),
   last: () => game.goTo(() => Infinity),
   graph: (event) => game.goTo(() => moveUnder($("#graph"), event, game.view.moves.length)),
-  new: () => mayLeaveGame() && game.start(newGame()),
+  new: () => mayLeaveGame() && game.start(newGame()).then((hasBegun) => hasBegun && showStatus()),
   open: () => $("#file").click(),
   resume: () => game.resume(),
 };
@@ -119,7 +125,9 @@ const keysOffTheBoard = { ArrowLeft: "back", ArrowRight: "forward" };
 
 for (const [id, click] of Object.entries(clicks)) {
   const isReady = () => isEnabled($(`#${id}`)) && (game.view || id === "new" || id === "open");
-  $(`#${id}`).addEventListener("click", (event) => isReady() && click(event));
+  // Only stepping is meant twice. By its second click another button may lie under the pointer.
+  const isMeant = (event) => event.detail < 2 || $("nav").contains(event.target);
+  $(`#${id}`).addEventListener("click", (event) => isReady() && isMeant(event) && click(event));
 }
 $("#step").addEventListener("input", () => game.goTo(() => Number($("#step").value)));
 $("#overlay").addEventListener("change", lookAgain);
@@ -133,5 +141,6 @@ document.addEventListener("keydown", (event) => {
 });
 
 setUpChoices(about, kept);
+holdMistakesStill();
 setUpPrimer(about.is_tibetan);
 await (kept.position ? game.restore() : game.start(newGame()));

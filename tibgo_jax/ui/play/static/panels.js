@@ -14,7 +14,7 @@ export function drawBranches(branches, onChoice) {
   fill($("#branches div"), branches, ({ name, is_followed: isFollowed }, index) => {
     const button = make("button", name);
     button.setAttribute("aria-current", isFollowed);
-    button.addEventListener("click", () => onChoice(index));
+    button.addEventListener("click", (event) => event.detail < 2 && onChoice(index));
     return button;
   });
 }
@@ -30,7 +30,8 @@ export function drawReview(review, at, onChoice) {
   else $("#reviewing progress").removeAttribute("value"); // it may be compiling
   say("#no-mistake", share === 1 && !mistakes.length ? "No mistake found." : "");
 
-  const rows = (mistakes ?? []).map(({ number, colour, move, win_rate_lost: rate, points_lost: points }) => {
+  // Their order changes until the review is whole.
+  const rows = (share === 1 ? mistakes : []).map(({ number, colour, move, win_rate_lost: rate, points_lost: points }) => {
     const cost = [rate >= 0.005 && `−${Math.round(100 * rate)}%`, points >= 0.05 && `−${points.toFixed(1)} pt`].filter(Boolean);
     return [number, `${number}. ${capital(colour)} ${move}`, cost.join("  ")];
   });
@@ -45,6 +46,16 @@ export function drawReview(review, at, onChoice) {
   }
   const mistake = review.mistakeAt(at);
   fill($("#why"), mistake ? explanation(mistake) : [], (text) => make("p", text));
+}
+
+// The card above the list grows and shrinks with the position, which would move the list from under the pointer.
+export function holdMistakesStill() {
+  const [list, card] = [$("#mistakes"), $("#game")];
+  const hold = () => (card.style.height = `${card.getBoundingClientRect().height}px`);
+  const release = () => card.style.removeProperty("height");
+  list.addEventListener("pointerenter", hold);
+  list.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && release());
+  document.addEventListener("pointerdown", (event) => event.pointerType !== "mouse" && !$("#review").contains(event.target) && release());
 }
 
 function explanation({ number, colour, move, cost, reasons, best_line: line }) {
