@@ -171,3 +171,10 @@ def test_an_empty_config_or_base_is_refused(tmp_path, text):
     (path := tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(UserError, match="is empty"):
         load_config(path)
+
+
+def test_a_typed_setting_outlasts_a_change_of_base_in_any_order():
+    changes = ["rules.recapture=ban", "rules.base=chinese"]
+    assert (
+        load_config("cpu", changes).rules == load_config("cpu", changes[::-1]).rules == Rules.chinese(recapture="ban")
+    )

@@ -44,9 +44,9 @@ def read_config(kind: type[Kind], source: str | os.PathLike[str], overrides: Seq
 def with_overrides(kind: type[Kind], values: dict[str, Any], overrides: Sequence[str]) -> Kind:
     """`values` are a file's, and `overrides` the user's own words."""
     values = kind.own_values(values)
-    changes = list(map(_parse_override, overrides))
-    config = kind.parse(functools.reduce(_merge, changes, values))
-    is_typed = any(key == "match.opponent" for each in changes for key in _dotted_keys(each))
+    changes = functools.reduce(_merge, map(_parse_override, overrides), dict[str, Any]())
+    config = kind.parse(_extended(values, changes))
+    is_typed = "match.opponent" in _dotted_keys(changes)
     return config.from_file(config.match.opponent) if isinstance(config, Config) and not is_typed else config
 
 
@@ -118,7 +118,7 @@ def _read_with_bases(path: Path, children: tuple[Path, ...] = (), *, with_shippe
     if not (base := values.pop("extends")):
         raise UserError(f"{path}: extends is empty: name a config, as in `extends: base`, or leave the line out")
     base_path = find_config(str(base), path.parent)
-    return _merge(_read_with_bases(base_path, (*children, path.resolve()), with_shipped=with_shipped), values)
+    return _extended(_read_with_bases(base_path, (*children, path.resolve()), with_shipped=with_shipped), values)
 
 
 def _dotted_keys(values: Mapping[str, Any]) -> Iterator[str]:
@@ -133,18 +133,18 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         if value is None and field and isinstance(field.default, Settings):
             continue  # a section whose lines are all commented out
         is_section = isinstance(value, dict) and isinstance(base.get(key), dict)
-        if is_section and key == "rules" and value.keys() & {"base", "size"}:
-            merged[key] = _without_usual(base[key])
-        merged[key] = _merge(merged[key], value) if is_section else value
+        merged[key] = _merge(base[key], value) if is_section else value
     return merged
 
 
-def _without_usual(rules: dict[str, Any]) -> dict[str, Any]:
-    """A run's config spells out what its base and size imply. That must not outlast a change of either."""
-    with contextlib.suppress(UserError):  # it is reported once all changes are made, unless one of them mends it
-        unusual = {"base", "size", *Rules.parse(rules).changes}
-        return {key: value for key, value in rules.items() if key in unusual}
-    return rules
+def _extended(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's config spells out what the base and size of its rules imply. That must not outlast a change of either."""
+    old, new = values.get("rules"), changes.get("rules")
+    if isinstance(old, dict) and isinstance(new, dict) and new.keys() & {"base", "size"}:
+        with contextlib.suppress(UserError):  # it is reported afterwards, unless a change mends it
+            unusual = {"base", "size", *Rules.parse(old).changes}
+            values = {**values, "rules": {key: value for key, value in old.items() if key in unusual}}
+    return _merge(values, changes)
 
 
 def _parse_override(override: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import math
 
 import pytest
 from conftest import SAMPLES
+from engines import talk
 
 from tibgo_jax import Rules, read_sgf, write_sgf
 from tibgo_jax.records.results import is_uncounted, stated_ending
@@ -60,6 +61,10 @@ def test_a_resignation_is_the_result_even_after_two_passes(tibgo, tmp_path):
         ("共211手 黑胜3/4子", 1, 1.5),
         ("黒３目半勝ち", 1, 3.5),
         ("黑中盘负", -1, None),
+        ("黑认输，白胜", -1, None),
+        ("黑贴3又3/4子，白胜1/4子", -1, -0.5),
+        ("Black gave up; White won", -1, None),
+        ("B+2.5 in overtime", 1, 2.5),
         ("Jigo", 0, 0),
         ("B+Time", None, None),
         ("흑 시간승", None, None),
@@ -96,3 +101,14 @@ def test_the_shangri_la_rules_are_known_by_name_and_by_their_stones(tmp_path):
     write_sgf(tmp_path / "copy.sgf", [record])
     assert read_sgf(tmp_path / "copy.sgf") == [record] and not read_sgf(tmp_path / "copy.sgf")[0].assumptions
     assert parse_game(f"(;{SHANGRI_LA})", Rules.tibetan()).rules.komi == -1  # the user's word holds
+
+
+def test_a_total_in_stones_is_no_margin():
+    winner, margin = stated_ending("黑185子胜")
+    assert winner == 1 and math.isnan(margin)
+
+
+def test_the_engine_counts_a_tibetan_record_by_its_own_komi_and_bonuses(tmp_path):
+    for root, score in (("SZ[9]RU[Tibetan]", "= 0"), ("SZ[5]RU[Shangri-la]AB[cc]", "= B+75")):
+        (path := tmp_path / "game.sgf").write_text(f"(;{root})")
+        assert talk(f"loadsgf {path}; final_score")[1] == score

@@ -142,6 +142,7 @@ def test_corrections_outlast_playing_on_and_are_undone_one_by_one():
     corrected = duel.play("pass").mark("C4").mark("D1").record.result
     assert duel.play_on().play("pass").is_over and duel.record.result == corrected != "B+19.5"
     assert [duel.undo().record.result for _ in range(2)] == ["W+17.5", "B+19.5"]
+    assert duel.play_on().play("pass").record.result == "B+19.5"  # and what was undone stays so
     assert not duel.undo().is_over
 
 

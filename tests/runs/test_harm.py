@@ -12,9 +12,12 @@ import safetensors.numpy
 from conftest import TINY
 from processes import contents, history, restored, weights
 
-from tibgo_jax import UserError, load_config, read_metrics
+from tibgo_jax import Rules, UserError, load_config, read_metrics
+from tibgo_jax.arena.lineup import line_up
 from tibgo_jax.base.hardware import cluster, compiler
 from tibgo_jax.base.hardware.config import Cluster
+from tibgo_jax.players.identity import identity
+from tibgo_jax.players.specs import name_of, parse_player
 from tibgo_jax.runs import array_store, models, pretrained
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.tools.experiments.study import Study
@@ -36,8 +39,12 @@ def elsewhere(tmp_path, monkeypatch):
         ("experiment", f"config: smoke\nmatches: [{{name: a, first: {{player: '{COMMAND}'}}}}]"),
         ("experiment", f"config: smoke\nmatches: [{{name: a}}]\ncurves: {{anchor: '{COMMAND}'}}"),
         ("experiment", f"config: smoke\nmatches: [{{name: a}}]\nset: {{match: {{every: 1, opponent: '{COMMAND}'}}}}"),
+        (
+            "experiment",  # two sides that are one run, since an opponent is not learned
+            f"config: smoke\nmatches: [{{name: a, first: {{set: {{match: {{every: 1, opponent: '{COMMAND}'}}}}}}}}]",
+        ),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_file_starts_no_program(tibgo, command, text):
     Path("shared.yaml").write_text(text)
@@ -46,6 +53,20 @@ def test_a_file_starts_no_program(tibgo, command, text):
     assert os.listdir() == ["shared.yaml"]  # noqa: PTH208
     if command == "experiment":
         assert Study.open("shared.yaml", "", "out", (), allow_programs=True).trials
+
+
+def test_a_folders_name_is_no_command(run_copy):
+    run_copy.rename(folder := Path("gtp:touch ran "))
+    assert all(player.model for player in line_up([name_of(folder)], ladder=2).players)
+
+
+def test_an_engine_is_another_once_the_model_that_it_names_is(run_copy):
+    def identity_now():
+        return identity(parse_player(f"gtp:true gtp {run_copy},sims=8"), Rules.tibetan())
+
+    before = identity_now()
+    (run_copy / "models" / "000006.safetensors").unlink()
+    assert identity_now() != before
 
 
 def test_the_users_own_words_need_no_leave_but_a_file_behind_them_does():

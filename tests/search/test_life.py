@@ -118,3 +118,11 @@ def test_a_match_takes_off_what_is_dead_unless_the_game_stopped_early():
     assert vertices(life.left_standing(rules, grid(ENDING).ravel())) == {"C4", "C3", "D2", "D1"}
     for stones in (grid(SEKI).ravel(), np.asarray(moves.set_up(rules.starting_stones, WHITE).stones)):
         assert not life.left_standing(rules, stones).any()
+
+
+def test_the_shared_liberty_of_a_seki_with_large_eyes_is_no_dame():
+    """Whoever fills it has two liberties left, and dies."""
+    rows = ["..XX.OO..", "XXXXXOOOO", "OOOOOXXXX", *["....OX..."] * 2, "OOOOOXXXX", *["....OX..."] * 3]
+    verdict = verdict_of("\n".join(map(" ".join, rows)))
+    assert not verdict.dead.any() and not verdict.dame_lead and {"C9", "F9"} < vertices(verdict.seki)
+    assert np.flatnonzero(verdict.worth_playing(counts_dame=True)).tolist() == [81]

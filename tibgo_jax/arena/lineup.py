@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tibgo_jax.base.errors import UserError, suggest
 from tibgo_jax.config_files import load_rules
 from tibgo_jax.game.rules import Rules
-from tibgo_jax.players.specs import BUILT_IN, PlayerSpec, SearchSpec, check_plays, parse_player, split_options
+from tibgo_jax.players.specs import BUILT_IN, PlayerSpec, SearchSpec, check_plays, name_of, parse_player, split_options
 from tibgo_jax.runs.folder import RunFolder, spread
 
 _NEIGHBOURS = 2  # earlier rungs that each rung of a ladder plays
@@ -77,7 +77,7 @@ def _rungs(name: str, count: int) -> list[str]:
     folder = RunFolder.at(source)
     saved = folder.model_iterations() if source not in BUILT_IN and folder.is_run() else []
     options = name.removeprefix(source)
-    return [f"{folder.path}@{iteration}{options}" for iteration in spread(saved, count)] or [name]
+    return [f"{name_of(folder.path)}@{iteration}{options}" for iteration in spread(saved, count)] or [name]
 
 
 def _numbered(players: list[PlayerSpec]) -> list[PlayerSpec]:

@@ -176,7 +176,7 @@ class GameTree:
 
     def _reopened(self, colour: int) -> Self:
         """A person's marks stay in the record, for when the game ends again."""
-        kept = self if self.corrections else self._unmarked()
+        kept = self if any(_CORRECTED in step.node for step in self.steps) else self._unmarked()
         return kept._branched(len(kept.steps), turn_node(colour))
 
     def annotated(self, comments: Mapping[int, str], better: Mapping[int, Sequence[int]]) -> Self:
@@ -230,7 +230,7 @@ class GameTree:
         """With the marks of a game that has just ended. An earlier correction holds while its chain is untouched."""
         end, size = self.states[-1], self.record.rules.size
         dead = life.judge(self.record.rules, end).dead.copy()
-        index = max((index for index, step in enumerate(self.steps) if _CORRECTED in step.node), default=0)
+        index = max((index for index, step in enumerate(self.steps) if step.node.keys() & sgf.MARKS), default=0)
         node, then = self.steps[index].node, self.states[bisect.bisect(self._move_steps, index)]
         kept = [point for point in self._corrections_in(node) if _is_untouched(then, end, point)]
         for point in kept:

@@ -97,7 +97,7 @@ class Checkpoints:
         return state
 
     def peek(self) -> Any:
-        """Like `restore`, for a run that is another trainer's: it changes nothing there."""
+        """Like `restore`, for a run that is another trainer's: it at most adds an index that is missing."""
         state, _ = self._newest_sound()
         if state is None:
             raise UserError(f"there is no checkpoint in {self._folder}")

@@ -156,25 +156,25 @@ class _Board:
         """Of stones of one colour."""
         return float(self.ownership[self.grid.unpack(stones)].mean()) * (BLACK if stones & self.black else WHITE)
 
-    def zone(self, chain: Points) -> Points:
-        """Where the fight over a chain takes place: all that it can reach, up to the walls of either colour.
+    def zone(self, stones: Points, *, others_live: bool = False) -> Points:
+        """Where the fight over these stones takes place: all that they can reach, up to the walls of either colour.
 
-        It is empty if that is too much to read.
+        It is empty if that is too much to read. With `others_live`, no playouts are asked which chains are walls.
         """
         grid = self.grid
-        zone = chain
+
+        def is_wall(chain: Points) -> bool:
+            has_room = grid.flood(grid.beside(chain), self.empty & ~zone).bit_count() > 1
+            return has_room and bool(others_live or chain & self.secure or self.strength(chain) > _STRONG)
+
+        zone = stones
         while True:
             zone |= grid.flood(grid.beside(zone), self.empty)
             if (zone & self.empty).bit_count() > _LARGEST_ZONE:
                 return 0
-            near = self.chains(grid.beside(zone) & ~zone)
-            if not (weak := sum(stones for stones in near if not self._is_wall(stones, zone))):
+            if not (weak := sum(chain for chain in self.chains(grid.beside(zone) & ~zone) if not is_wall(chain))):
                 return zone
             zone |= weak
-
-    def _is_wall(self, chain: Points, zone: Points) -> bool:
-        outside = self.grid.flood(self.grid.beside(chain), self.empty & ~zone)
-        return outside.bit_count() > 1 and bool(chain & self.secure or self.strength(chain) > _STRONG)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -259,13 +259,19 @@ class Verdict:
 
 
 def _safe_points(board: _Board, colour: int) -> Iterator[Points]:
-    """The points beside both colours that a player can fill without a self-atari or a capture."""
+    """The dame: points beside both colours that a player can fill without a capture, a self-atari or losing a seki."""
     grid = board.grid
     own, other = board.of_colour(colour)
     for point in each(board.empty & grid.beside(other) & grid.beside(own)):
         after = grid.play(own, other, point, board.recapture)
-        if after and after[1] == other and board.liberties_after(own, point) > 1:
-            yield point
+        if not after or after[1] != other or board.liberties_after(own, point) < 2:
+            continue
+        frail = sum(board.chains(grid.beside(point) & ~board.secure))
+        if frail & own and frail & other and (zone := board.zone(frail, others_live=True)):
+            fight = enclosures.Fight(grid, board.recapture, zone, frail & own, _POSITIONS // 3)
+            if fight.is_captured(other, own | point, 0, attacker_first=True) is not False:
+                continue
+        yield point
 
 
 @functools.lru_cache(maxsize=256)

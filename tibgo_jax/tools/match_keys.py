@@ -11,7 +11,16 @@ from tibgo_jax.players.identity import file_checksum, fingerprint
 
 _PACKAGE = Path(__file__).parent.parent
 # The code that plays and counts a game, with its constants; and the weights that the judge of dead stones uses.
-_DECIDING = ("arena/*.py", "game/*.py", "networks/*.py", "players/*.py", "search/*.py", "models/patterns.safetensors")
+_DECIDING = (
+    "records/counting.py",
+    "runs/weights.py",
+    "arena/*.py",
+    "game/*.py",
+    "networks/*.py",
+    "players/*.py",
+    "search/*.py",
+    "models/patterns.safetensors",
+)
 
 
 def match_key(players: Sequence[Any], rules: Rules, options: MatchOptions) -> str:

@@ -151,7 +151,7 @@ class Study:
 
 def _check_starts_no_program(experiment: Experiment, trials: Sequence[Trial], *, is_a_file: bool) -> None:
     """A dict is the user's own words, though the config that it names is a file."""
-    configs = [run.config for run in runs_of(trials) if run.config.match.every]
+    configs = [each.config for trial in trials for run in trial.runs for each in run.lineage if each.config.match.every]
     names = [each.match.opponent for each in configs if is_a_file or each.is_from_file(each.match.opponent)]
     if is_a_file:
         names += [side.player for trial in trials for side in trial.sides if isinstance(side, Fixed)]

@@ -112,6 +112,10 @@ class Engine:
             game = sgf_text.Collection.read(Path(" ".join(arguments[:-1] if has_number else arguments))).game(1)
             record = sgf.parse_game(game, self._table.rules)
             own = sgf.parse_game(game)
+            if "chinese" not in (own.rules.base, record.rules.base):  # such a record knows its own game best
+                is_alike = own.rules.base == record.rules.base
+                rules = record.rules.replace(komi=own.rules.komi) if is_alike else own.rules
+                record = dataclasses.replace(own, rules=rules)
             check_plays(self._spec, record.rules)
             # An engine of ordinary Go counts as the file's rules do.
             its_counting = (own if own.rules.base == record.rules.base else record).counting

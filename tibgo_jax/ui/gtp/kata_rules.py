@@ -23,7 +23,7 @@ _TERRITORY = {"scoring": "TERRITORY", "tax": "SEKI"}
 _USUAL = {"ko": "SIMPLE", "whiteHandicapBonus": "0", "friendlyPassOk": True}
 _NAMED: dict[str, dict[str, Any]] = {
     "tibetan": _USUAL | _AREA | {"base": "tibetan"},
-    "shangri-la": _USUAL | _AREA | {"base": "shangri-la"},
+    "shangri-la": _USUAL | _AREA | {"base": "shangri-la", "komi": 0},
     "chinese": _USUAL | _AREA | {"whiteHandicapBonus": "N"},
     "chinese-kgs": _USUAL | _AREA | {"whiteHandicapBonus": "N", "ko": "POSITIONAL"},
     "aga": _USUAL | _AREA | {"whiteHandicapBonus": "N-1", "ko": "SITUATIONAL"},

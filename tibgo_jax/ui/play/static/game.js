@@ -55,7 +55,7 @@ export class Game {
     if (!line && !this.isAtEnd) return -1;
     if (this.view.has_corrections || (!line && ending && !score)) return moves.length; // only a mark or a resignation
     const own = moves.findLastIndex((move) => move.colour === (this.person ?? move.colour));
-    return line && own !== followed ? Math.max(recorded, own) : own;
+    return line && moves.length === recorded ? recorded : own; // the first takes back only playing on
   }
 
   // Takes up the game that this tab had before it was reloaded. Whatever happens, that stays kept.
