@@ -1,5 +1,6 @@
 """Judging games, and what notebooks show of them."""
 
+import dataclasses
 import json
 import re
 from xml.etree import ElementTree
@@ -169,10 +170,10 @@ def test_a_losing_last_pass_is_blamed_and_reasons_speak_of_positions_that_were_s
     ],
 )
 def test_a_move_that_changes_nothing_is_not_blamed_whatever_the_search_says(monkeypatch, rules, moves, lost):
-    """To this search every move throws the game away."""
+    """To this search every move but B9 throws the game away."""
 
     def insight(state):
-        rate, lead = (1, 30) if state.to_play == BLACK else (0, -30)
+        rate, lead = (1, 30) if (state.stones[1] or state.to_play) == BLACK else (0, -30)
         return Insight(state, rate, lead, [Candidate(1, 1, 1, rate, lead, [1])], *np.ones((2, 82)), None)
 
     monkeypatch.setattr(Analyst, "look_at_all", lambda analyst, states, *_, **options: list(map(insight, states)))
@@ -180,6 +181,7 @@ def test_a_move_that_changes_nothing_is_not_blamed_whatever_the_search_says(monk
     summary = analyze(record, JUDGE).summary()
     assert [row["points_lost"] for row in summary["moves"]] == lost and summary["mistakes"] == []
     assert summary["start"]["win_rate"] == 1
+    assert analyze(dataclasses.replace(record, counting=None), JUDGE).summary()["mistakes"]  # by the search alone
 
 
 def test_a_fall_in_win_rate_with_no_loss_of_points_is_no_mistake():

@@ -235,7 +235,7 @@ def test_games_under_another_tuning_of_the_search_are_not_reused(tmp_path, monke
     def keys():
         matches = [{"name": "a", "second": {"player": "pretrained"}}]
         trial = Study.open({"config": TINY, "matches": matches, "player": "sims=64"}, "", tmp_path, ()).trials[0]
-        return {trial.sides[1].name, dataclasses.replace(trial, sides=trial.sides[:1]).key}
+        return {trial.sides[1].name, dataclasses.replace(trial, sides=trial.sides[:1] * 2).key}
 
     before = keys()
     assert keys() == before

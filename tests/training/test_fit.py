@@ -260,6 +260,7 @@ def test_too_few_games_are_refused_before_anything_is_written(tibgo, tmp_path):
 def test_pretrained_is_the_model_of_the_games_board_at_every_start(tibgo, tmp_path, monkeypatch):
     methods = []
     monkeypatch.setattr("tibgo_jax.cli.fit._run", lambda method, *_: methods.append(method))
+    monkeypatch.setattr("tibgo_jax.training.datasets._with_owners", lambda games: {})  # slow, and no matter here
     games = SAMPLES / "three-17x17-games.sgf"
     for start in ("pretrained", pretrained.path_for(17), pretrained.path_for(9)):
         assert tibgo("fit", "network", games, "--init-from", start, "--run-dir", tmp_path).status == 0

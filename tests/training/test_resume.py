@@ -130,10 +130,10 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from the reads that Orbax abandons
-@pytest.mark.parametrize("lost", [None, "_CHECKPOINT_METADATA", "_METADATA"])
+@pytest.mark.parametrize("lost", [None, "_CHECKPOINT_METADATA", "d"])
 def test_a_half_written_checkpoint_is_set_aside(run_copy, lost):
     newest, warnings = run_copy / "checkpoints" / "6", []
-    (newest / lost).unlink() if lost else cut_short(newest)
+    (newest / lost).rename(run_copy / "lost") if lost else cut_short(newest)
     assert restored(run_copy, warn=warnings.append).iteration == 5 and len(warnings) == 1
     assert sorted(path.name for path in newest.parent.iterdir()) == ["5", "6.damaged"]
 
