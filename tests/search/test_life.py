@@ -126,3 +126,8 @@ def test_the_shared_liberty_of_a_seki_with_large_eyes_is_no_dame():
     verdict = verdict_of("\n".join(map(" ".join, rows)))
     assert not verdict.dead.any() and not verdict.dame_lead and {"C9", "F9"} < vertices(verdict.seki)
     assert np.flatnonzero(verdict.worth_playing(counts_dame=True)).tolist() == [81]
+
+
+def test_a_stone_that_only_a_dead_group_can_take_is_not_fought_over():
+    (record,) = read_sgf(SAMPLES / "one-eye.sgf")
+    assert not any(life.judge(record.rules, record.state(moves)).contested.any() for moves in range(62, 71))

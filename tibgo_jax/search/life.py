@@ -5,6 +5,7 @@ Every count of a game, and every decision to stop playing one, asks `judge`. It 
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Iterator
 
 import jax
@@ -276,7 +277,8 @@ def _safe_points(board: _Board, colour: int) -> Iterator[Points]:
 
 @functools.lru_cache(maxsize=256)
 def _verdict(board: _Board, to_play: int, banned: Points, has_passed: bool) -> Verdict:
-    dead = unsettled = proved = 0
+    dead = proved = 0
+    fights = {}  # the zones of chains that go to whoever moves first
     too_hard = {0}
     left = _POSITIONS
     for chain in sorted(board.chains(~board.secure), key=int.bit_count, reverse=True):
@@ -294,18 +296,21 @@ def _verdict(board: _Board, to_play: int, banned: Points, has_passed: bool) -> V
         else:
             proved |= chain
             if may_die and not is_dead:
-                unsettled |= zone
+                fights[chain] = zone
                 # Whoever moves first wins it, unless the players have passed that chance up.
                 is_dead = board.strength(chain) < _DEAD if has_passed else is_attacked
         dead |= chain * is_dead
-    return Verdict(board, to_play, _with_open_ground_cleared(board, _outermost(board, dead), proved), unsettled)
+    dead = _with_open_ground_cleared(board, _outermost(board, dead), proved)
+    idle = board.without(dead).secure if fights else 0  # stones that only a dead group could capture
+    unsettled = functools.reduce(operator.or_, (zone for chain, zone in fights.items() if not chain & idle), 0)
+    return Verdict(board, to_play, dead, unsettled)
 
 
 def _outermost(board: _Board, dead: Points) -> Points:
     """Stones inside a dead group can be captured too, but they have killed it."""
     grid, found = board.grid, 0
     for own, other in ((board.black, board.white), (board.white, board.black)):
-        found |= dead & own & grid.flood(grid.beside(other & ~dead), grid.all & ~other)
+        found |= dead & own & grid.flood(grid.beside(other & ~dead), board.empty | dead & own)
     return found
 
 
