@@ -85,6 +85,15 @@ class Game:
         """int8[size, size]: the colour on each point of `state`, or 0."""
         return state.stones.reshape(*state.stones.shape[:-1], self.rules.size, self.rules.size)
 
+    def chains(self, state: State) -> jax.Array:
+        """int32[size, size]: for each stone of `state`, the number of one point of its chain; -1 on an empty point."""
+        names = jnp.where(state.stones != 0, state.chains.astype(jnp.int32), -1)
+        return names.reshape(self.rules.size, self.rules.size)
+
+    def liberties(self, state: State) -> jax.Array:
+        """int32[size, size]: for each stone of `state`, the liberties of its chain; 0 on an empty point."""
+        return knowledge.read_tactics(state).liberties.astype(jnp.int32).reshape(self.rules.size, self.rules.size)
+
     def observe(self, state: State) -> jax.Array:
         """[size, size, len(plane_names)]: what a network sees of `state`, from the mover's side.
 

@@ -33,6 +33,12 @@ class SearchResult(struct.PyTreeNode):
     root: Evaluation  # the evaluator's own opinion
     tree: mctx.Tree | None  # its embeddings are `tree.Node`s; None without simulations, or from another search
 
+    @property
+    def best(self) -> jax.Array:
+        """int32[B]: the move that the search prefers without its noise."""
+        is_most_visited = self.visits == self.visits.max(-1, keepdims=True)
+        return jnp.argmax(jnp.where(is_most_visited, self.policy + 1e-6 * self.action_values, -1), -1)
+
 
 def search(
     game: Game,
