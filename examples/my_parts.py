@@ -1,4 +1,4 @@
-"""Planes, a network, a loss with its head, and an optimizer, all from outside the package.
+"""Planes, a network, losses with their heads and a target, and an optimizer, all from outside the package.
 
 export TIBGO_PLUGINS=examples/my_parts.py
 tibgo train examples/my_parts.yaml --set network.options.dropout=0.2
@@ -53,7 +53,27 @@ def survival_loss(prediction: Any, batch: Any) -> jax.Array:
     return errors * (side != 0) * batch.is_counted[:, None]
 
 
+class Reply(nnx.Module):
+    """For each point, the logit that the opponent answers there."""
+
+    def __init__(self, width: int, *, rngs: nnx.Rngs) -> None:
+        self.conv = nnx.Conv(width, 1, (3, 3), rngs=rngs)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return self.conv(jax.nn.relu(x)).reshape(len(x), -1)
+
+
+def reply_target(game: tibgo_jax.Game, line: Any) -> tuple[jax.Array, jax.Array]:
+    """The next search's policy, where the game went on from the best move."""
+    return line.move(1).policy[:-1], line.is_true(1)
+
+
+def reply_loss(prediction: Any, batch: Any) -> jax.Array:
+    return optax.softmax_cross_entropy(prediction.extras["reply"], batch.targets["reply"])
+
+
 tibgo_jax.register_planes("bare", bare_planes)
 tibgo_jax.register_network("placed", Placed)
 tibgo_jax.register_loss("survival", survival_loss, head=Survival)
+tibgo_jax.register_loss("reply", reply_loss, head=Reply, target=reply_target)
 tibgo_jax.register_optimizer("lion", optax.lion)

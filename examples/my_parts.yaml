@@ -7,5 +7,5 @@ network:
   options: {dropout: 0.1}
 learner:
   optimizer: lion
-  losses: {survival: 0.5}
+  losses: {survival: 0.5, reply: 0.15}
 match: {every: 0}

@@ -50,6 +50,7 @@ def test_a_run_of_own_parts_trains_plays_and_notices_edited_code(tibgo, plug_in,
     command = "train", CONFIG, "--set", "network.options.dropout=2e-1", "--run-dir", run, "--iterations"
     assert tibgo(*command, 2).status == 0
     assert all(0 < row["survival_loss"] < 1 for row in read_metrics(run))
+    assert all(1 < row["reply_loss"] < 5 for row in read_metrics(run))
     model = load_model(run)
     assert model.predict(stack([model.game.init()] * 2)).extras["survival"].shape == (2, 25)
     assert model.spec.model.network.options.as_dict() == {"dropout": 0.2}
@@ -66,6 +67,8 @@ def test_a_run_of_own_parts_trains_plays_and_notices_edited_code(tibgo, plug_in,
         assert refused.status == 2 and "the network 'placed' no longer computes what it did" in refused.err
     plug_in(EXAMPLE.replace("side * batch.ownership > 0", "side * batch.ownership < 0"))
     assert "the loss 'survival' no longer computes" in tibgo(*command, 3).err and contents(run) == before
+    plug_in(EXAMPLE.replace("line.move(1)", "line.move(2)"))
+    assert "the loss 'reply' no longer computes" in tibgo(*command, 3).err
     load_model(run)  # a loss is no part of playing
 
     plug_in(EXAMPLE.replace("nnx.relu(x)", "jnp.where(x > 0, x, 0)").replace("Placed", "Renamed"))
@@ -85,9 +88,10 @@ def test_a_run_of_own_parts_trains_plays_and_notices_edited_code(tibgo, plug_in,
         ("nnx.Dropout(dropout,", "nnx.Dropout(2 * dropout,", "network 'placed'"),
         ("jnp.zeros((size", "jnp.ones((size", "network 'placed'"),
         ("nnx.relu(features)", "nnx.relu(jax.lax.stop_gradient(features)) + 0.01", "head 'survival'"),
+        ("line.is_true(1)", "line.is_played[1]", "loss 'reply'"),
         ('"lion", optax.lion', '"lion", optax.adamw', "optimizer 'lion'"),
     ],
-    ids=["planes", "dropout", "first weights", "head", "optimizer"],
+    ids=["planes", "dropout", "first weights", "head", "weight", "optimizer"],
 )
 def test_a_signature_tells_which_part_has_changed(plug_in, example_signatures, old, new, title):
     plug_in(EXAMPLE)
@@ -144,6 +148,35 @@ def test_own_planes_see_the_same_wherever_the_komi_is_held(plug_in):
     in_the_state = Game(Rules.tibetan(5, komi=0), "bare").observe(game.init().replace(extra_komi=jnp.float32(4)))
     assert np.array_equal(game.observe(game.init()), in_the_state) and in_the_state[0, 0, 3] == 0.5
     assert game.plane_names == ("bare_0", "bare_1", "bare_2", "bare_3")
+
+
+@pytest.mark.slow
+def test_fit_gives_a_target_its_line_and_reinforce_refuses_one(tibgo, plug_in, trained, tmp_path):
+    plug_in(EXAMPLE)
+    loss = "--set", "learner.losses.reply=1", "--iterations", 1, "--run-dir"
+    assert (
+        tibgo("fit", "network", ROOT / "tests/formats/games.sgf", "--config", TINY, *loss, tmp_path / "a").status == 0
+    )
+    assert 1 < read_metrics(tmp_path / "a")[0]["held_out_reply_loss"] < 5
+    refused = tibgo("reinforce", trained, *loss, tmp_path / "b")
+    assert refused.status == 2 and "the target 'reply' needs whole games" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (", line.is_true(1)", "", "target 'reply' should return a target and its weight"),
+        ("line.is_true(1)", "line.explores", "target 'reply' should give one number as the weight"),
+        ("line.move(1).policy", "line.move(1).polisy", "target 'reply' failed: AttributeError"),
+        ('targets["reply"])', 'targets["reply"]).mean()', "loss 'reply' has a target, so it should return a row"),
+    ],
+    ids=["no weight", "many weights", "typo", "one number"],
+)
+def test_a_target_that_does_not_fit_is_named(plug_in, old, new, message):
+    plug_in(EXAMPLE.replace(old, new))
+    config = load_config(TINY, ["learner.losses.reply=1"])
+    with pytest.raises(UserError, match=rf"line \d+: the {message}"):
+        signatures.of_run(config)
 
 
 def test_a_model_gains_and_loses_the_head_of_a_loss(plug_in, trained):

@@ -10,6 +10,7 @@ from pydantic import Field
 from tibgo_jax.base import plugins
 from tibgo_jax.base.errors import UserError
 from tibgo_jax.base.hardware.config import HardwareConfig
+from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.base.settings import AUTO, Auto, Data, Options, Settings
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.networks.config import NetworkConfig
@@ -19,6 +20,7 @@ MAX_SEED = 2**32 - 1
 OPTIMIZERS = ("adamw", "muon")
 LOSSES = ("policy", "value", "score", "ownership")
 _INT32 = 2**31 - 1
+_STORED_ONLY = "lead_in_value"  # a key of `selfplay` in stored runs, which decides nothing
 # What `auto` comes to in a command that measures nothing: the sizes of ten minutes on two cores.
 USUAL_SIZES = {
     "network.width": 24,
@@ -53,7 +55,6 @@ class SelfPlayConfig(Settings):
     play_out_every: Data[int] = Field(default=5, ge=1, le=_INT32)  # games; these go on though settled
     komi_spread: Data[Auto[float]] = Field(default=0, ge=0, le=100)  # a game's mean distance from the fair komi
     restart_share: Data[Auto[float]] = Field(default=0, ge=0, le=0.9)  # of games: they begin at a surprise
-    lead_in_value: bool = False  # whether the searches' values, as targets, keep the lead's share
 
 
 class ReplayConfig(Settings):
@@ -86,6 +87,11 @@ class LearnerConfig(Settings):
     def data_names(self) -> list[str]:
         """A user's optimizer is given its weight decay as a plain number."""
         return [name for name in super().data_names if name != "weight_decay" or self.optimizer in OPTIMIZERS]
+
+    @property
+    def targets(self) -> tuple[Plugin, ...]:
+        """Those that users' losses bring."""
+        return tuple(target for name, _ in self.losses if (target := plugins.find("loss", name).target))
 
     @pydantic.field_validator("optimizer")
     @classmethod
@@ -165,7 +171,9 @@ class RunConfig(Settings):
 
     @classmethod
     def own_values(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Plain data without the keys that only self-play has, so that one file can serve several methods."""
+        """A file's data without the keys that only self-play has, so that one file can serve several methods."""
+        if isinstance(selfplay := values.get("selfplay"), dict):
+            values = {**values, "selfplay": {key: value for key, value in selfplay.items() if key != _STORED_ONLY}}
         return _without_unused(values, cls, Config)
 
     @property
@@ -213,6 +221,12 @@ class ReinforceConfig(FitConfig):
     search: Reward = Reward()
     replay: Return = Return()
 
+    @pydantic.model_validator(mode="after")
+    def _check_no_targets(self) -> Self:
+        if self.learner.targets:
+            raise self.learner.targets[0].fault("needs whole games, and `reinforce` keeps only the learner's turns")
+        return self
+
 
 class Config(FitConfig):
     """Self-play."""
@@ -252,8 +266,6 @@ class Config(FitConfig):
             raise ValueError("`paper` heads predict no score: set search.score_share and selfplay.settled_doubt to 0")
         if self.selfplay.komi_spread not in (0, AUTO) and not self.network.may_see_komi:
             raise ValueError("only `komi` planes tell a network the komi: use them, or set selfplay.komi_spread to 0")
-        if self.selfplay.restart_share not in (0, AUTO) and self.replay.value_lambda == 1:
-            raise ValueError("replay.value_lambda=1 keeps no values to restart by: set selfplay.restart_share to 0")
         self.check_shards(self.hardware.devices or 1)
         return self
 

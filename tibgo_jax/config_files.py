@@ -58,7 +58,8 @@ def load_rules(source: str, usual_size: int | None = None) -> Rules:
         raise UserError(f"no rules or file named '{source}': {suggest(source, BASES)}")
     values = _read_with_bases(Path(source))
     try:
-        return Config.parse(values).rules if values.keys() & Config.model_fields.keys() else Rules.parse(values)
+        is_config = values.keys() & Config.model_fields.keys()
+        return Config.parse(Config.own_values(values)).rules if is_config else Rules.parse(values)
     except UserError as error:
         raise UserError(f"{source}: {error}") from None
 

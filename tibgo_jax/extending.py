@@ -36,7 +36,12 @@ def register_planes(name: str, observe: Callable[..., Any]) -> None:
     plugins.add(plugin, PLANE_SETS)
 
 
-def register_loss(name: str, loss: Callable[..., Any], head: Callable[..., Any] | None = None) -> None:
+def register_loss(
+    name: str,
+    loss: Callable[..., Any],
+    head: Callable[..., Any] | None = None,
+    target: Callable[..., Any] | None = None,
+) -> None:
     """Makes a function a choice for `learner.losses`, which gives its weight.
 
     Args:
@@ -44,9 +49,14 @@ def register_loss(name: str, loss: Callable[..., Any], head: Callable[..., Any] 
         loss: `loss(prediction, batch)` gives an array, whose mean is the loss. It is traced.
         head: `head(width, rngs=rngs)` builds a Flax NNX module over the trunk's features, [B, size, size, width].
             Its output, [B, ...], is `prediction.extras[name]`. It also gets `size` if it has that parameter.
+        target: `target(game, line)` gives one example's target and weight, from its stored game. It is traced.
+            The loss finds the targets in `batch.targets[name]`, and gives a row for each example, which is weighted.
     """
-    plugin = Plugin("loss", name, loss, None if head is None else Plugin("head", name, head))
+    parts = (None if code is None else Plugin(kind, name, code) for kind, code in (("head", head), ("target", target)))
+    plugin = Plugin("loss", name, loss, *parts)
     plugin.check_call("prediction", "batch")
+    if plugin.target:
+        plugin.target.check_call("game", "line")
     if plugin.head:
         plugin.head.check_call("width", rngs=None, **plugin.head.wanted(size=None))
     plugins.add(plugin, LOSSES)

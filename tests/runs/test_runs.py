@@ -218,7 +218,7 @@ def test_a_model_file_that_cannot_be_used_says_why(trained, tibgo, tmp_path, cha
     assert result.status == 2 and message in result.err
 
 
-@pytest.mark.parametrize(("file", "version"), [("run.json", 1), ("checkpoints/6/_CHECKPOINT_METADATA", 2)])
+@pytest.mark.parametrize(("file", "version"), [("run.json", 1), ("checkpoints/6/_CHECKPOINT_METADATA", 3)])
 def test_a_newer_run_is_refused_by_name(run_copy, tibgo, file, version):
     path = run_copy / file
     path.write_text(path.read_text().replace(f'"format_version": {version}', f'"format_version": {version + 1}'))
@@ -246,6 +246,10 @@ def test_a_checkpoint_of_the_default_recipe_opens_whole(sample):
     moments = [leaf for leaf in jax.tree.leaves(state.learner.optimizer) if leaf.ndim == 3]
     assert [each.shape for each in moments] == [each.shape for each in state.learner.weights.params[1:]]
     assert all(each.any() for each in moments)
+    ring = state.replay
+    goes_on = ring.game[:, : ring.stored - 1] == ring.game[:, 1 : ring.stored]
+    played = ring.states.recent_moves[:, 1 : ring.stored, 0]
+    assert goes_on.any() and (ring.action[:, : ring.stored - 1] == played)[goes_on].all() and ring.value.any()
 
 
 @pytest.mark.slow

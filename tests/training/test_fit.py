@@ -98,7 +98,7 @@ def test_a_game_whose_owners_are_unknown_teaches_none(tmp_path):
     lost_board = "AB[aa:ee]RE[W+R];AE[bb][dd][ae];B[ae]"  # no playout can give it to White
     write(tmp_path, a=lost_board, b=f";{WALLS};B[];W[]")
     games = jax.device_put(read_dataset([tmp_path], None, needs_results=True).games)
-    batch = network_batch(Game(Rules.chinese(5)), games.take(np.arange(len(games.action))))
+    batch = network_batch(Game(Rules.chinese(5)), games, np.arange(len(games.action)))
     assert batch.is_counted.tolist().count(False) == 1
 
     def loss(lead_and_owners):

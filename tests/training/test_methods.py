@@ -11,6 +11,7 @@ import pytest
 from boards import grid, play
 from conftest import TINY
 from endings import SEKI
+from rings import GAMES, ring_of
 
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
@@ -42,46 +43,6 @@ OWNERS = """
 
 def batch(state, copies=1):
     return jax.tree.map(lambda field: jnp.stack([field] * copies), state)
-
-
-def ring_of(games, config):
-    """One board's games, each a list of Black's search values and then the score. Move n's policy is n + 1."""
-    ring, add = replay.empty(GAME.rules, GAME.init(), SelfPlayConfig(boards=1), config), jax.jit(replay.add)
-    score = batch(GAME.breakdown(GAME.init()))
-    for *values, total in games:
-        for index, value in enumerate(values):
-            mover = (WHITE, BLACK)[index % 2]
-            states, policy = batch(GAME.init().replace(to_play=jnp.int8(mover))), jnp.full((1, 26), ring.moves[0] + 1)
-            ended = jnp.array([index == len(values) - 1 and total is not None])
-            ring = add(
-                ring, states, policy, jnp.array([value * mover]), ended, score.replace(total=jnp.array([total or 0.0]))
-            )
-    return ring
-
-
-def targets(games, config):
-    drawn = jax.jit(examples.sample, static_argnums=(0, 3, 4))(
-        GAME, ring_of(games, config), jax.random.key(0), 200, config
-    )
-    return dict(zip(drawn.policy[:, 0].tolist(), drawn.value.tolist(), strict=True))
-
-
-GAMES = [[0.5, -0.5, 0.25, 7.0], [1.0, 0.5, -3.0], [0.75, None]]
-
-
-@pytest.mark.slow
-def test_value_targets_mix_the_later_searches_of_their_own_game():
-    assert targets(GAMES, ReplayConfig(moves_per_board=8, value_lambda=0.5)) == {
-        1: -(0.5 / 2 - 0.5 / 4 + 0.25 / 8 + 1 / 8),
-        2: -0.5 / 2 + 0.25 / 4 + 1 / 4,
-        3: -(0.25 / 2 + 1 / 2),
-        4: -(1 / 2 + 0.5 / 4 - 1 / 4),
-        5: 0.5 / 2 - 1 / 2,
-    }
-
-
-def test_the_window_is_a_share_of_all_finished_positions():
-    assert targets(GAMES, ReplayConfig(moves_per_board=8, window_share=0.5)).keys() == {3, 4, 5}
 
 
 @pytest.mark.parametrize("mover", [BLACK, WHITE])
@@ -150,35 +111,6 @@ def test_the_lead_expected_from_sure_owners_is_the_score(size):
     assert scores.corners.any(0).all() and scores.centre.any() == size % 2
     states = batch(game.init(), 200).replace(to_play=movers)
     np.testing.assert_allclose(expected_lead(game.rules, owners * movers[:, None], states), scores.total * movers)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("lead_in_value", "stored"), [(True, 0.75 * 0.8 - 0.25 * 0.5), (False, 0.8)])
-def test_the_stored_value_keeps_or_drops_the_leads_share(lead_in_value, stored):
-    def black_wins_from_behind(key, states):
-        return Evaluation(jnp.zeros((2, 26)), 0.8 * states.to_play, -10.0 * states.to_play)
-
-    config = SelfPlayConfig(boards=2, moves=2, lead_in_value=lead_in_value)
-    ring = replay.empty(GAME.rules, GAME.init(), config, ReplayConfig(value_lambda=0.9))
-    search_config = SearchConfig(simulations=8, score_share=0.25)
-    run = functools.partial(actor.play, GAME, black_wins_from_behind, config=config, search_config=search_config)
-    end = jax.jit(run)(jax.random.key(0), actor.SelfPlay(batch(GAME.init(), 2), ring, actor.Tally.zero()))
-    np.testing.assert_allclose(end.replay.value[:, :2], stored, atol=1e-3)
-
-
-@pytest.mark.slow
-def test_half_of_the_opening_moves_are_random():
-    def single_minded(key, states):
-        return Evaluation(jnp.broadcast_to(-100.0 * jnp.arange(26), (64, 26)), jnp.zeros(64))
-
-    config = SelfPlayConfig(boards=64, moves=4, opening_moves=1)
-    start = actor.SelfPlay(
-        batch(GAME.init(), 64), replay.empty(GAME.rules, GAME.init(), config, ReplayConfig()), actor.Tally.zero()
-    )
-    run = functools.partial(actor.play, GAME, single_minded, config=config, search_config=SearchConfig(simulations=4))
-    end = jax.jit(run)(jax.random.key(0), start)
-    second, first = end.states.recent_moves[:, 2], end.states.recent_moves[:, 3]
-    assert 16 < np.count_nonzero(first) < 48 and (second <= 1).all()
 
 
 def test_muon_sees_wide_kernels_as_stacked_matrices_and_gives_them_back():

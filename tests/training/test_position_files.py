@@ -31,7 +31,10 @@ def test_each_position_is_a_row_and_fit_learns_its_targets(tibgo, trained, tmp_p
         end = jax.jit(GAME.breakdown)(last)
         np.testing.assert_array_equal(rows["score"][own], end.total * rows["to_play"][own])
         np.testing.assert_array_equal(rows["ownership"][own], np.outer(rows["to_play"][own], end.ownership))
-    np.testing.assert_array_equal(rows["value"], np.sign(rows["score"]))
+    is_random = rows["move"] < 4
+    np.testing.assert_array_equal(rows["is_random"], is_random)
+    np.testing.assert_array_equal(rows["value"][~is_random], np.sign(rows["score"][~is_random]))
+    assert (np.abs(rows["value"][is_random]) < 1).all()  # the search's, since chance decided the result
 
     # Shuffled, with targets of one's own, and beside a record that has none.
     order = np.random.default_rng(0).permutation(len(rows["game"]))
@@ -41,7 +44,8 @@ def test_each_position_is_a_row_and_fit_learns_its_targets(tibgo, trained, tmp_p
     )
     (tmp_path / "one.sgf").write_text("(;SZ[5]RU[Tibetan]RE[W+49];W[cc];B[];W[])")
     games = jax.device_put(read_dataset([tmp_path], None, needs_results=True).games)
-    batch = jax.jit(lambda: network_batch(GAME, games.take(np.arange(len(games.action)))))()
+    batch = jax.jit(lambda: network_batch(GAME, games, np.arange(len(games.action))))()
+    assert np.sum(~batch.is_counted) == is_random.sum()
     given = {
         (a.tobytes(), b.tobytes(), float(c))
         for a, b, c in zip(rows["planes"], rows["policy"], rows["search_value"], strict=True)

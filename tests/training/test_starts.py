@@ -14,7 +14,7 @@ from tibgo_jax import Game, Rules, load_config, train
 from tibgo_jax.config import ReplayConfig, SelfPlayConfig
 from tibgo_jax.game import knowledge
 from tibgo_jax.runs.folder import RunFolder
-from tibgo_jax.training.selfplay import actor, replay, restarts
+from tibgo_jax.training.selfplay import actor, komi, replay, restarts
 from tibgo_jax.training.selfplay.iteration import Iteration, Program
 
 GAME = Game(Rules.tibetan(5, max_moves=30), "komi")
@@ -49,11 +49,29 @@ def next_starts(ring, **settings):
     )
 
 
-def test_the_komi_spreads_round_a_centre_that_moves_against_the_colour_that_wins():
-    black_won_three_in_four = np.where(np.arange(BOARDS) % 4, 5.0, -5.0)
-    komi = next_starts(after_games([0, 0], black_won_three_in_four), komi_spread=2).extra_komi
-    assert komi.mean() == pytest.approx(3 + 1, abs=0.2) and abs(komi - 4).mean() == pytest.approx(2, abs=0.2)
-    assert (komi % 0.5 == 0).all()
+def test_the_komi_spreads_round_the_mean_of_the_boards_votes():
+    ring = after_games([0, 0], 5).replace(komi_votes=jnp.where(np.arange(BOARDS) % 2, 1.0, 7.0))
+    drawn = next_starts(ring, komi_spread=2).extra_komi
+    assert drawn.mean() == pytest.approx(4, abs=0.2) and abs(drawn - 4).mean() == pytest.approx(2, abs=0.2)
+    assert (drawn % 0.5 == 0).all()
+
+
+@pytest.mark.parametrize("lead", [-20.0, 3.0, 24.0])
+def test_the_fair_komi_goes_to_the_lead_at_the_start_however_far(lead):
+    @jax.jit
+    def voted(votes, key):
+        states = jax.vmap(GAME.init, axis_size=64)().replace(move_count=jnp.arange(64) % 2)
+        values = jnp.where(states.move_count == 0, jnp.tanh((lead - komi.draw(key, votes, 4)) / 4), 1)
+        return jnp.roll(komi.voted(votes, states, values, 4), 1), votes.mean()
+
+    means = jax.lax.scan(voted, jnp.zeros(64), jax.random.split(jax.random.key(0), 200))[1]
+    assert means[100:].mean() == pytest.approx(lead, abs=1.5)
+
+
+def test_a_value_that_a_random_move_overturned_is_no_surprise():
+    ring = after_games([-1] * 5 + [0] * 10 + [1] * 10, 5)
+    starts = next_starts(ring.replace(regret=ring.regret.at[:, 5].set(jnp.inf)), restart_share=0.4)
+    assert set(starts.move_count.tolist()) == {0, *range(107, 115)}
 
 
 def test_a_game_restarts_shortly_before_its_value_was_overturned_and_keeps_its_komi():

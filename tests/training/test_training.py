@@ -85,7 +85,7 @@ def finished_positions(history, board):
 
 @pytest.mark.slow
 def test_every_position_waits_for_its_game_and_gets_its_result_under_every_symmetry(history):
-    ring, table = history[-1].replay, np.asarray(symmetries.permutations(5))
+    ring, table = history[-1].replay, symmetries.table(5)
     expected = {}
     for board in range(BOARDS):
         finished, waiting = finished_positions(history, board)

@@ -35,6 +35,7 @@ class Plugin:
     name: str
     code: Callable[..., Any]
     head: "Plugin | None" = None  # that a loss brings
+    target: "Plugin | None" = None  # likewise
 
     def __post_init__(self) -> None:
         if not callable(self.code):
@@ -123,10 +124,12 @@ def names(kind: str) -> list[str]:
 
 def renew() -> None:
     """As if all were registered again: in a notebook, a helper or a constant may have changed since the last call."""
-    _REGISTRY.plugins = {
-        key: dataclasses.replace(each, head=each.head and dataclasses.replace(each.head))
-        for key, each in _REGISTRY.plugins.items()
-    }
+
+    def copy(plugin: Plugin) -> Plugin:
+        head, target = (part and copy(part) for part in (plugin.head, plugin.target))
+        return dataclasses.replace(plugin, head=head, target=target)
+
+    _REGISTRY.plugins = {key: copy(each) for key, each in _REGISTRY.plugins.items()}
 
 
 def faults() -> list[str]:

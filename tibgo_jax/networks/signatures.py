@@ -71,15 +71,21 @@ def _head(plugin: Plugin, size: int, width: int, layers: Layers) -> nnx.Module:
     return layers.users(plugin, size, width)
 
 
-def _planes_of_games(game: Game) -> list[jax.Array]:
+def fixed_games(game: Game) -> State:
+    """[moves, BOARDS]: the positions of games whose moves follow from fixed draws."""
+
     def move(states: State, tastes: Any) -> tuple[State, State]:
         actions = jnp.argmax(jnp.where(jax.vmap(game.legal)(states), tastes, -jnp.inf), -1)
         return jax.vmap(game.step)(states, actions), states
 
     moves = 2 * game.rules.points
     start = jax.vmap(game.init, axis_size=BOARDS)().replace(extra_komi=jnp.arange(BOARDS, dtype=jnp.float32))
-    states = lax.scan(move, start, fixed("moves", (moves, BOARDS, game.rules.points + 1)))[1]
-    some = jax.tree.map(lambda field: field[:: moves // _POSITIONS | 1], states)  # an odd step, for both colours
+    return lax.scan(move, start, fixed("moves", (moves, BOARDS, game.rules.points + 1)))[1]
+
+
+def _planes_of_games(game: Game) -> list[jax.Array]:
+    step = 2 * game.rules.points // _POSITIONS | 1  # odd, for both colours
+    some = jax.tree.map(lambda field: field[::step], fixed_games(game))
     return [jax.vmap(jax.vmap(game.observe))(some)]
 
 

@@ -23,7 +23,7 @@ from tibgo_jax.base.settings import AUTO
 from tibgo_jax.runs import array_store, migrations
 from tibgo_jax.runs.folder import SAVING, RunFolder, is_whole, whole_checkpoints
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PART_BYTES = 32 << 20  # of an array, that a thread checks at a time
 _THREADS = 16  # at most
 _BYTES_A_SECOND = 0.5e6  # written, on average
@@ -54,7 +54,7 @@ class Checkpoints:
         """Returns once the arrays are copied; they are written in the background."""
         self.wait()
         arrays = _by_name(state)
-        metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays, self._blank)}
+        metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays, _by_name(self._blank))}
         with _writing(self._folder):
             if cluster.is_leader():  # only the leader makes the folder
                 self._folder.mkdir(parents=True, exist_ok=True)
@@ -120,14 +120,18 @@ class Checkpoints:
         return None, []
 
     def _read(self, path: Path) -> Any:
-        metadata = self._reader.metadata(path).custom_metadata or {}
+        about: Any = self._reader.metadata(path)
+        metadata = about.custom_metadata or {}
         version = int(metadata["format_version"])
         check_format(path, version, FORMAT_VERSION)
         blank = migrations.blank_of_version(version, self._blank)
         wanted = _by_name(blank)
-        arrays = self._reader.restore(path, wanted)
-        if _checksum(arrays, blank) != metadata["checksum"]:
+        lacked = migrations.lacking(version, wanted, about.item_metadata.keys())
+        held = {name: like for name, like in wanted.items() if name not in lacked}
+        arrays = self._reader.restore(path, held)
+        if _checksum(arrays, held) != metadata["checksum"]:
             raise ValueError("wrong checksum")
+        arrays |= migrations.made_up(lacked, arrays)
         stored = jax.tree.unflatten(jax.tree.structure(blank), [arrays[name] for name in wanted])
         return migrations.upgraded(version, stored, self._blank)
 
@@ -227,10 +231,10 @@ def _by_name(state: Any) -> dict[str, Any]:
     return {getattr(state, "STORED_AS", {}).get(path, path): leaf for path, leaf in paths.items()}
 
 
-def _checksum(arrays: dict[str, jax.Array], blank: Any) -> int:
+def _checksum(arrays: dict[str, jax.Array], slots: dict[str, Any]) -> int:
     """Orbax does not notice a changed byte. Summed by board, this is the same under any sharding."""
     parts: list[tuple[jax.Array, slice | None]] = []
-    for name, slot in _by_name(blank).items():
+    for name, slot in slots.items():
         for data in (shard.data for shard in arrays[name].addressable_shards if shard.replica_id == 0):
             parts += [(data, boards) for boards in _parts_of(data)] if _is_by_board(slot) else [(data, None)]
     with concurrent.futures.ThreadPoolExecutor(min(devices.cores(), _THREADS)) as threads:

@@ -38,16 +38,15 @@ MAY_CHANGE_ON_RESUME = (
     "selfplay.doubling_iterations",
     "selfplay.restart_share",
     "selfplay.keep_sekis",
-    "selfplay.lead_in_value",
     "replay.window_share",
+    "replay.value_lambda",
     "learner.batch_size",
     "learner.learning_rate",
     "learner.warmup_updates",
     "learner.decay_updates",
     "learner.final_rate_share",
 )
-# These too may change, but not to or from these values, at which the replay has no array for them.
-_OFF_VALUES = {"replay.value_lambda": 1, "selfplay.komi_spread": 0}
+_SPREAD = "selfplay.komi_spread"  # may change too, but not to or from 0, at which the replay has no array for it
 SAVING = ".saving"  # the suffix of the file beside a checkpoint that is being written
 _LOCK = ".lock"
 _PROBE = ".appending"
@@ -317,7 +316,7 @@ def _fixed_changes(saved: RunConfig, wanted: RunConfig) -> list[str]:
         f"  {key}: the run has {before!r}, not {after!r}"
         for key, before, after in differences(saved, wanted)
         if after != AUTO and not {key, key.partition(".")[0]} & set(MAY_CHANGE_ON_RESUME)
-        if key not in _OFF_VALUES or _OFF_VALUES[key] in (before, after)
+        if key != _SPREAD or 0 in (before, after)
     ]
 
 

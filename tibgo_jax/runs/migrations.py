@@ -1,14 +1,22 @@
-"""Checkpoints of earlier formats. Version 1 holds each of a learner's weights by its name, where 2 has them packed."""
+"""Checkpoints of earlier formats.
 
+Version 1 holds each of a learner's weights by its name, where 2 has them packed. Version 3 adds to the replay buffer.
+"""
+
+from collections.abc import Container
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from tibgo_jax.networks.packing import Packed
 
+_Arrays = dict[str, Any]  # by their names in a checkpoint
+_ADDED_IN_3 = ("replay.action", "replay.searched.", "replay.value", "replay.regret", "replay.komi_votes")
+
 
 def blank_of_version(version: int, blank: Any) -> Any:
-    """The shape, type and sharding of each array that such a checkpoint holds of a state like `blank`."""
+    """The shape, type and sharding of each array of a state like `blank`, with its weights as that version has them."""
 
     def by_name(node: Any) -> Any:
         if not _is_packed(node):
@@ -18,6 +26,28 @@ def blank_of_version(version: int, blank: Any) -> Any:
         return jax.tree.map(lambda like: jax.ShapeDtypeStruct(like.shape, like.dtype, sharding=sharding), shapes)
 
     return jax.tree.map(by_name, blank, is_leaf=_is_packed) if version == 1 else blank
+
+
+def lacking(version: int, wanted: _Arrays, stored: Container[str]) -> _Arrays:
+    """Those of `wanted` that such a checkpoint may be without, and is."""
+    added = _ADDED_IN_3 if version < 3 else ()
+    return {name: like for name, like in wanted.items() if name.startswith(added) and name not in stored}
+
+
+def made_up(lacked: _Arrays, arrays: _Arrays) -> _Arrays:
+    """The arrays that a checkpoint lacks, from those that it has. No search is on record, and no move as exploring."""
+
+    def make(arrays: _Arrays) -> _Arrays:
+        # The next position shows the move. A game's last is not on record, and is taken for a pass.
+        following, game = (jnp.roll(arrays[f"replay.{name}"], -1, 1) for name in ("states.recent_moves", "game"))
+        passing = arrays["replay.policy"].shape[-1] - 1
+        known: _Arrays = {
+            "replay.action": jnp.where(game == arrays["replay.game"], following[..., 0], passing),
+            "replay.komi_votes": arrays.get("states.extra_komi"),
+        }
+        return {name: jnp.full(like.shape, known.get(name, 0), like.dtype) for name, like in lacked.items()}
+
+    return lacked and jax.jit(make, out_shardings={name: like.sharding for name, like in lacked.items()})(arrays)
 
 
 def upgraded(version: int, stored: Any, blank: Any) -> Any:

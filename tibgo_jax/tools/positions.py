@@ -25,6 +25,8 @@ from tibgo_jax.players.player import DevicePlayer
 from tibgo_jax.players.searchers import Searcher
 from tibgo_jax.players.specs import SearchSpec
 from tibgo_jax.search.evaluators import random_actions
+from tibgo_jax.search.policies import SearchResult
+from tibgo_jax.search.reading import mean_result
 
 Columns = dict[str, Any]
 _MOST_BYTES = 4e9
@@ -82,7 +84,8 @@ def _move(
     found = searcher(
         weights, search_key, states.replace(extra_komi=game.komi(states)), explore=True, allowed=_until_settled
     )
-    action = jnp.where(states.move_count < opening_moves, random_actions(opening_key, states), found.action)
+    is_random = states.move_count < opening_moves
+    action = jnp.where(is_random, random_actions(opening_key, states), found.action)
     after = jax.vmap(game.step)(states, action)
     rows = {
         "move": states.move_count,
@@ -93,10 +96,18 @@ def _move(
         "action": action,
         "policy": jnp.minimum(found.policy, 1),
         "search_value": found.value,
+        "is_random": is_random,
+        "value": _expected_result(states, found),
         "is_last": after.is_over,
     }
     score = jax.vmap(functools.partial(scoring.final_score, game.rules))(after)
     return jax.vmap(select, (0, None, 0))(after.is_over, game.init(), after), rows, score
+
+
+def _expected_result(states: State, found: SearchResult) -> jax.Array:
+    """float32[B]: the mover's, after the best move."""
+    value = found.value if found.tree is None else jax.vmap(mean_result)(found.tree, found.best) * states.to_play
+    return jnp.clip(value, -1, 1)
 
 
 def _until_settled(state: State) -> jax.Array:
@@ -112,7 +123,7 @@ def _with_endings(steps: list[Columns], leads: np.ndarray, owners: np.ndarray) -
     columns = {name: np.concatenate([step.pop(name) for step in steps])[order] for name in list(steps[0])}
     score = leads[columns["game"]] * columns["to_play"]
     return columns | {
-        "value": np.sign(score),
+        "value": np.where(columns["is_random"], columns["value"], np.sign(score)),  # no result follows from chance
         "score": score,
         "ownership": owners[columns["game"]] * columns["to_play"][:, None],
     }

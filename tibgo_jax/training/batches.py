@@ -1,10 +1,15 @@
 """What a network learns from, whatever the method."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from flax import struct
+from jax.typing import ArrayLike
 
-from tibgo_jax.game import symmetries
+from tibgo_jax.base.plugins import Plugin
+from tibgo_jax.game.core import Game
+from tibgo_jax.training.lines import Line
 
 
 class Batch(struct.PyTreeNode):
@@ -17,19 +22,33 @@ class Batch(struct.PyTreeNode):
     score: jax.Array  # float32[N]
     ownership: jax.Array  # float32[N, P]: +1 the mover's, -1 the opponent's
     is_counted: jax.Array | None = None  # bool[N]: whether `score` and `ownership` are known; None if always
+    targets: dict[str, Any] = struct.field(default_factory=dict)  # [N, ...]: by the loss that brings each
+    weights: dict[str, jax.Array] = struct.field(default_factory=dict)  # float32[N]: of those losses
 
 
-def augmented(example: Batch, symmetry: jax.Array) -> Batch:
-    """One example, without the batch axis, under one of the board's symmetries."""
-    size = len(example.planes)
-
-    def of_points(values: jax.Array) -> jax.Array:
-        """The pass, if there is one, stays last."""
-        return jnp.append(symmetries.turned(values[: size**2].reshape(size, size), symmetry), values[size**2 :])
-
-    return example.replace(
-        planes=symmetries.turned(example.planes, symmetry),
-        legal=of_points(example.legal),
-        policy=of_points(example.policy),
-        ownership=of_points(example.ownership),
+def example(game: Game, line: Line, value_lambda: ArrayLike, targets: tuple[Plugin, ...] = ()) -> Batch:
+    """The planes and targets of a line's first position, without the batch axis. `targets` are users' own."""
+    now = line.move()
+    own = {plugin.name: users_target(plugin, game, line) for plugin in targets}
+    return Batch(
+        planes=game.observe(now.state),
+        legal=game.legal(now.state),
+        policy=now.policy,
+        value=line.value(value_lambda),
+        score=line.score,
+        ownership=line.ownership,
+        is_counted=line.is_true(),
+        targets={name: target for name, (target, _) in own.items()},
+        weights={name: weight for name, (_, weight) in own.items()},
     )
+
+
+def users_target(plugin: Plugin, game: Game, line: Line) -> tuple[Any, jax.Array]:
+    found = plugin(game, line)
+    if not isinstance(found, tuple) or len(found) != 2:
+        raise plugin.fault(f"should return a target and its weight, not {type(found).__name__}")
+    with plugin.blamed():
+        target, weight = jax.tree.map(jnp.asarray, found[0]), jnp.asarray(found[1], jnp.float32)
+    if weight.shape:
+        raise plugin.fault(f"should give one number as the weight, not {list(weight.shape)}")
+    return target, weight

@@ -228,12 +228,14 @@ def _joined(games: Sequence[_Replayed]) -> Games:
     if not any(each.targets for each in games):
         return Games(states, actions, numbers, endings)
     targets = [each.targets or _plain_targets(each) for each in games]
-    policy: Any = np.concatenate([each.policy for each in targets])
-    value: Any = np.concatenate([each.value for each in targets])
-    return Games(states, actions, numbers, endings, policy, value)
+    columns: Any = map(
+        np.concatenate, zip(*((each.policy, each.value, each.is_random) for each in targets), strict=True)
+    )
+    return Games(states, actions, numbers, endings, *columns)
 
 
 def _plain_targets(game: _Replayed) -> Targets:
     """The move that was played, and the result."""
     value = np.nan_to_num(game.ending.result) * game.states.to_play
-    return Targets(np.eye(game.last.size**2 + 1, dtype=np.float32)[game.actions], np.asarray(value, np.float32))
+    policy = np.eye(game.last.size**2 + 1, dtype=np.float32)[game.actions]
+    return Targets(policy, np.asarray(value, np.float32), np.zeros(len(policy), bool))

@@ -2,11 +2,15 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 
+from tibgo_jax.base.plugins import Plugin
+from tibgo_jax.game import moves
 from tibgo_jax.game.core import Game
 from tibgo_jax.game.state import State
-from tibgo_jax.training.batches import Batch
+from tibgo_jax.training.batches import Batch, example
+from tibgo_jax.training.lines import HORIZON, Line, Move
 
 
 class Endings(struct.PyTreeNode):
@@ -24,8 +28,6 @@ class Examples(struct.PyTreeNode):
     states: State  # [N]
     action: jax.Array  # int32[N]: the move that was played
     ending: Endings  # [N], from the mover's side
-    policy: jax.Array | None = None  # float32[N, P + 1] and float32[N]: targets in place of the action and the result
-    value: jax.Array | None = None
 
 
 class Games(struct.PyTreeNode):
@@ -35,28 +37,52 @@ class Games(struct.PyTreeNode):
     action: jax.Array  # int32[N]
     game: jax.Array  # int32[N]
     endings: Endings  # [G], from Black's side
-    policy: jax.Array | None = None  # as in `Examples`
+    policy: jax.Array | None = None  # float32[N, P + 1] and float32[N]: targets in place of the action and the result
     value: jax.Array | None = None
+    is_random: jax.Array | None = None  # bool[N]: moves that are known to be no player's choice
 
     def take(self, rows: jax.Array) -> Examples:
-        def example(row: jax.Array) -> Examples:
-            state, policy, value = jax.tree.map(lambda field: field[row], (self.states, self.policy, self.value))
+        def one(row: jax.Array) -> Examples:
+            state = jax.tree.map(lambda field: field[row], self.states)
             ending = jax.tree.map(lambda field: field[self.game[row]], self.endings)
-            return Examples(state, self.action[row], ending.for_mover(state.to_play), policy, value)
+            return Examples(state, self.action[row], ending.for_mover(state.to_play))
 
-        return jax.vmap(example)(rows)
+        return jax.vmap(one)(rows)
+
+    def line(self, row: jax.Array) -> Line:
+        """From one position, through the rows after it that are of its game. Its values are the given targets."""
+        rows = row + np.arange(HORIZON)
+        mover = self.states.to_play[row]
+        ending = jax.tree.map(lambda field: field[self.game[row]], self.endings).for_mover(mover)
+        values = ending.result if self.value is None else self.value[rows] * self.states.to_play[rows] * mover
+
+        def read(ahead: jax.Array) -> Move:
+            stored = self.states, self.action, self.policy
+            state, action, policy = jax.tree.map(lambda field: field[row + ahead], stored)
+            legal = moves.legal(state)
+            policy = jax.nn.one_hot(action, len(legal)) if policy is None else policy * legal
+            return Move(state, action, policy, jnp.zeros_like(policy), jnp.zeros_like(policy))
+
+        return Line(
+            read,
+            is_played=(rows < len(self.game)) & (self.game[rows] == self.game[row]),
+            values=jnp.broadcast_to(values, HORIZON),
+            explores=jnp.zeros(HORIZON, bool) if self.is_random is None else self.is_random[rows],
+            result=ending.result,
+            score=ending.margin,
+            ownership=ending.ownership.astype(jnp.float32),
+            is_counted=ending.is_counted,
+        )
 
 
-def network_batch(game: Game, examples: Examples, weight: jax.Array | float = 1.0) -> Batch:
-    """The policy's target is the search's, or else the move that was played, times `weight`."""
-    legal = jax.vmap(game.legal)(examples.states)
-    policy = jax.nn.one_hot(examples.action, legal.shape[1]) if examples.policy is None else examples.policy * legal
-    return Batch(
-        planes=jax.vmap(game.observe)(examples.states),
-        legal=legal,
-        policy=policy * jnp.reshape(weight, (-1, 1)),
-        value=examples.ending.result if examples.value is None else examples.value,
-        score=examples.ending.margin,
-        ownership=examples.ending.ownership.astype(jnp.float32),
-        is_counted=examples.ending.is_counted,
-    )
+def network_batch(
+    game: Game, games: Games, rows: jax.Array, symmetries: jax.Array | None = None, targets: tuple[Plugin, ...] = ()
+) -> Batch:
+    """The examples of those rows, each under its symmetry. `targets` are users' own."""
+
+    def one(row: jax.Array, symmetry: jax.Array | None) -> Batch:
+        line = games.line(row)
+        return example(game, line if symmetry is None else line.turned(symmetry), 0.0, targets)
+
+    games = jax.tree.map(jnp.asarray, games)
+    return jax.vmap(one)(rows, symmetries)

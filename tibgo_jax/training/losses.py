@@ -55,4 +55,8 @@ def users_loss(plugin: Plugin, prediction: Prediction, batch: Batch) -> jax.Arra
     values = plugin(prediction, batch.replace(is_counted=is_counted))
     if not isinstance(values, jax.Array):
         raise plugin.fault(f"should return a JAX array, not {type(values).__name__}")
+    if (weights := batch.weights.get(plugin.name)) is not None:
+        if values.shape[:1] != weights.shape:
+            raise plugin.fault(f"has a target, so it should return a row for each example, not {list(values.shape)}")
+        values = weights * values.reshape(len(weights), -1).mean(1)
     return jnp.mean(values, dtype=jnp.float32)

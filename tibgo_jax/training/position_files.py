@@ -25,6 +25,7 @@ class Targets:
 
     policy: np.ndarray  # float32[moves, P + 1]
     value: np.ndarray  # float32[moves]
+    is_random: np.ndarray  # bool[moves]
 
 
 def file_bytes(rules: Rules, player: str, columns: Mapping[str, np.ndarray]) -> bytes:
@@ -37,14 +38,14 @@ def file_bytes(rules: Rules, player: str, columns: Mapping[str, np.ndarray]) -> 
 def read_each(path: Path) -> Iterator[tuple[Record, Targets] | UserError]:
     """Its games, or an error in place of one, or of the file. Rows may be in any order, their targets edited."""
     try:
-        rules, (game, move, action, policy, value) = _read(path)
+        rules, (game, move, action, policy, value, is_random) = _read(path)
     except UserError as error:
         yield error
         return
     order = np.lexsort((move, game))
     for rows in np.split(order, np.flatnonzero(np.diff(game[order])) + 1):
         if np.array_equal(move[rows], np.arange(len(rows))):
-            targets = Targets(policy[rows].astype(np.float32), value[rows].astype(np.float32))
+            targets = Targets(policy[rows].astype(np.float32), value[rows].astype(np.float32), is_random[rows] > 0)
             yield Record(rules, as_moves(rules, action[rows])), targets
         else:
             yield UserError("a row is missing or repeated, and the positions are made again from the actions")
@@ -58,6 +59,7 @@ def _read(path: Path) -> tuple[Rules, list[np.ndarray]]:
             check_format(path, file["format_version"].item(), FORMAT_VERSION)
             rules = Rules.parse(json.loads(file["rules"].item()))
             columns = {name: file[name].view() for name in _NEEDED}  # a member that is no array comes as bytes
+            columns["is_random"] = file.get("is_random", np.zeros_like(columns["game"])).view()
     except UserError:
         raise
     except OSError as error:
@@ -68,7 +70,7 @@ def _read(path: Path) -> tuple[Rules, list[np.ndarray]]:
     for name, column in columns.items():
         shape = (rows, rules.points + 1) if name == "policy" else (rows,)
         low, high = {"policy": (0, 1), "value": (-1, 1), "action": (0, rules.points)}.get(name, (0, 2**31))
-        kinds, words = ("fiu", "numbers") if name in ("policy", "value") else ("iu", "whole numbers")
+        kinds, words = ("fiu", "numbers") if name in ("policy", "value") else ("biu", "whole numbers")
         if column.shape != shape or column.dtype.kind not in kinds or not np.all((low <= column) & (column <= high)):
             raise UserError(f"its '{name}' should be {words} from {low} to {high}, of shape {list(shape)}")
     return rules, list(columns.values())

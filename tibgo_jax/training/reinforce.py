@@ -47,7 +47,8 @@ class Reinforce(OneDeviceMethod):
             rows = jax.random.choice(key, len(is_played), (settings.batch_size,), p=is_played / is_played.sum())
             # The cross-entropy with a move weighted by its advantage has REINFORCE's gradient. Boards are not
             # augmented: there the policy might never have chosen the move, and blaming it for that has no bound.
-            batch = network_batch(self.game, games.take(rows), advantages[rows])
+            batch = network_batch(self.game, games, rows)
+            batch = batch.replace(policy=batch.policy * advantages[rows, None])
             return learning.update(self.network, learner, batch, settings, key=key)
 
         learner, losses = lax.scan(update, state.learner, jax.random.split(learn_key, settings.updates))

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import lax
 
@@ -12,10 +13,12 @@ from tibgo_jax.base import plugins
 from tibgo_jax.base.plugins import Plugin, Signatures
 from tibgo_jax.config import OPTIMIZERS, FitConfig, LearnerConfig, RunConfig
 from tibgo_jax.game.core import Game
+from tibgo_jax.game.state import State
 from tibgo_jax.networks.loading import plain_network
 from tibgo_jax.networks.network import Arrays, Network
-from tibgo_jax.networks.signatures import BOARDS, fixed, measured, of_network
-from tibgo_jax.training.batches import Batch
+from tibgo_jax.networks.signatures import BOARDS, fixed, fixed_games, measured, of_network
+from tibgo_jax.training.batches import Batch, users_target
+from tibgo_jax.training.lines import HORIZON, Line, Move
 from tibgo_jax.training.losses import users_loss
 from tibgo_jax.training.optimizers import optimizer
 
@@ -48,13 +51,43 @@ def _of_loss(plugin: Plugin, game: Game, network: Network) -> list[list[float]]:
         policy = jax.nn.softmax(fixed("policy", legal.shape), where=legal)
         value, score = jnp.tanh(fixed("value", (BOARDS,))), jnp.round(10 * fixed("score", (BOARDS,)))
         batch = Batch(jnp.asarray(planes), legal, policy, value, score, jnp.sign(fixed("owners", (BOARDS, points))))
+        if plugin.target:
+            target, weight = _targets(plugin.target, game)
+            batch = batch.replace(targets={plugin.name: target}, weights={plugin.name: weight})
         shapes = jax.eval_shape(network.predict, network.shapes(), planes)
         prediction = jax.tree.map_with_path(lambda path, like: fixed(jax.tree_util.keystr(path), like.shape), shapes)
         prediction = prediction.replace(value=jnp.tanh(prediction.value))
         with plugin.blamed():  # for its gradient
-            return list(jax.value_and_grad(lambda each: users_loss(plugin, each, batch))(prediction))
+            found = list(jax.value_and_grad(lambda each: users_loss(plugin, each, batch))(prediction))
+        return [*found, batch.targets, batch.weights] if plugin.target else found
 
     return measured(compute)
+
+
+def _targets(plugin: Plugin, game: Game) -> tuple[Any, jax.Array]:
+    """From a position of each fixed game, two with an exploring move ahead and one at its end."""
+    states = fixed_games(game)
+    moves, actions = len(states.to_play), game.rules.points + 1
+    searched = (jnp.asarray(fixed(name, (moves, actions))) for name in ("policies", "visits", "action values"))
+    policy, visits, values = searched
+    found = jax.nn.softmax(policy), jnp.floor(jnp.abs(2 * visits)), jnp.tanh(values)
+
+    def one(states: State, first: jax.Array, exploring: jax.Array) -> tuple[Any, jax.Array]:
+        played = Move(states, jnp.roll(states.recent_moves[:, 0], -1).clip(0).astype(jnp.int32), *found)
+        ahead = first + jnp.arange(HORIZON)
+        line = Line(
+            lambda ahead: jax.tree.map(lambda field: field[first + ahead], played),
+            is_played=ahead < moves,
+            values=jnp.tanh(fixed("values", (HORIZON,))),
+            explores=ahead == first + exploring,
+            result=jnp.float32(1),
+            score=jnp.float32(3),
+            ownership=jnp.sign(fixed("owners", (actions - 1,))),
+            is_counted=jnp.bool_(True),
+        )
+        return users_target(plugin, game, line)
+
+    return jax.vmap(one, (1, 0, 0))(states, np.linspace(0, moves - 1, BOARDS, dtype=np.int32), np.array([0, -1, 3, -1]))
 
 
 @functools.lru_cache(maxsize=32)

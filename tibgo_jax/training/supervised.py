@@ -21,15 +21,14 @@ from tibgo_jax.runs.models import ClassicModel, Model, checksum_of
 from tibgo_jax.search import nnue, patterns
 from tibgo_jax.search.evaluators import MASKED
 from tibgo_jax.training import learner as learning
-from tibgo_jax.training.batches import augmented
 from tibgo_jax.training.datasets import Dataset
 from tibgo_jax.training.games import Examples, Games, network_batch
 from tibgo_jax.training.learner import Learner
 from tibgo_jax.training.losses import losses
 from tibgo_jax.training.one_device import OneDeviceMethod, State, network_and_weights
 
-# (weights, key, examples, is_training) -> the figures, with "loss" among them, and the new batch statistics
-Loss = Callable[[Weights, jax.Array, Examples, bool], tuple[Arrays, Arrays]]
+# (weights, key, games, rows, is_training) -> the figures, with "loss" among them, and the new batch statistics
+Loss = Callable[[Weights, jax.Array, Games, jax.Array, bool], tuple[Arrays, Arrays]]
 
 _MOST_HELD_OUT = 4096  # positions that are judged, spread evenly over the held-out games
 
@@ -72,15 +71,14 @@ class Supervised(OneDeviceMethod):
 
         def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
             row_key, key = jax.random.split(key)
-            examples = data.games.take(jax.random.choice(row_key, data.training_rows, (settings.batch_size,)))
+            rows = jax.random.choice(row_key, data.training_rows, (settings.batch_size,))
             precision = self.config.hardware.precision
             return learning.descend(
-                lambda weights: self._loss(weights, key, examples, True), learner, settings, None, precision
+                lambda weights: self._loss(weights, key, data.games, rows, True), learner, settings, None, precision
             )
 
         learner, figures = lax.scan(update, state.learner, jax.random.split(key, settings.updates))
-        examples = data.games.take(data.held_out_rows)
-        held_out, _ = self._loss(learner.playing.unpack(), jax.random.key(0), examples, False)
+        held_out, _ = self._loss(learner.playing.unpack(), jax.random.key(0), data.games, data.held_out_rows, False)
         figures = jax.tree.map(jnp.mean, figures) | {f"held_out_{name}": value for name, value in held_out.items()}
         return state.replace(learner=learner), figures | {"games": jnp.int32(self._games)}
 
@@ -96,10 +94,17 @@ def _split(dataset: Dataset, with_passes: bool) -> _Data:
 
 
 def _network_loss(
-    config: FitConfig, network: Network, weights: Weights, key: jax.Array, examples: Examples, is_training: bool
+    config: FitConfig,
+    network: Network,
+    weights: Weights,
+    key: jax.Array,
+    games: Games,
+    rows: jax.Array,
+    is_training: bool,
 ) -> tuple[Arrays, Arrays]:
-    batch = network_batch(Game(config.rules, config.network.planes), examples)
-    batch = jax.vmap(augmented)(batch, _random_symmetries(key, examples))
+    game = Game(config.rules, config.network.planes)
+    examples = games.take(rows)
+    batch = network_batch(game, games, rows, _random_symmetries(key, examples), config.learner.targets)
     if is_training:
         prediction, batch_stats = network.predict_training(weights, batch.planes, key=key)
     else:
@@ -110,18 +115,24 @@ def _network_loss(
     return losses(prediction, batch, config.learner) | figures, batch_stats
 
 
-def _patterns_loss(weights: Weights, key: jax.Array, examples: Examples, is_training: bool) -> tuple[Arrays, Arrays]:
+def _patterns_loss(
+    weights: Weights, key: jax.Array, games: Games, rows: jax.Array, is_training: bool
+) -> tuple[Arrays, Arrays]:
+    examples = games.take(rows)
     is_legal = jax.vmap(moves.legal)(examples.states)[:, :-1]
     logits = jnp.where(is_legal, jax.vmap(patterns.ranker(weights.params))(examples.states), MASKED)
     loss = optax.softmax_cross_entropy_with_integer_labels(logits, examples.action).mean()
     return {"loss": loss, "policy_loss": loss, "move_accuracy": jnp.mean(logits.argmax(-1) == examples.action)}, {}
 
 
-def _nnue_loss(weights: Weights, key: jax.Array, examples: Examples, is_training: bool) -> tuple[Arrays, Arrays]:
+def _nnue_loss(
+    weights: Weights, key: jax.Array, games: Games, rows: jax.Array, is_training: bool
+) -> tuple[Arrays, Arrays]:
+    examples = games.take(rows)
     states = examples.states
     ending = examples.ending
-    points = symmetries.permutations(states.size)[_random_symmetries(key, examples), :-1]
-    sums = jax.vmap(nnue.accumulate, (None, 0))(weights.params, jnp.take_along_axis(states.stones, points, -1))
+    stones = jax.vmap(symmetries.turned_points)(states.stones, _random_symmetries(key, examples))
+    sums = jax.vmap(nnue.accumulate, (None, 0))(weights.params, stones)
     values = jax.vmap(nnue.value, (None, 0, 0))(weights.params, sums, states.to_play)
     # A margin tells more of each game than its winner does, and keeps a decided game worth playing well.
     is_known = ending.is_counted | (ending.margin != 0)

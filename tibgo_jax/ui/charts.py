@@ -75,7 +75,8 @@ def curve(histories: Histories, metrics: Mapping[str, str], label: str, *, is_sh
         for (key, name), style in zip(metrics.items(), ("-", "--"), strict=False):
             _plot(axes, histories, key, style)
             axes.plot([], [], style, color="#444", label=name)
-        axes.set(xlabel=_MINUTES, ylabel=label, ylim=(0, 1.08 * axes.get_ylim()[1]))
+        low, high = axes.get_ylim()
+        axes.set(xlabel=_MINUTES, ylabel=label, ylim=(min(0, low), max(0, 1.08 * high)))
         if is_share:
             _as_share(axes)
         if len(metrics) > 1:

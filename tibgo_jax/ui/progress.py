@@ -96,6 +96,8 @@ def _figures(event: Iterated) -> dict[str, str]:
     if row.get("black_wins") is not None:
         figures["game length"] = f"{row['game_length']:.0f}"
         figures["wins"] = f"Black {row['black_wins']:.0%}, White {row['white_wins']:.0%}"
+    if "fair_komi" in row:
+        figures["fair komi"] = f"{row['fair_komi']:.1f}"
     return figures | {"time left": text.duration(event.seconds_left)}
 
 

@@ -37,8 +37,7 @@ class Run:
         return f"{config.network.name}-{config.rules.size}x{config.rules.size}-seed{config.seed}-{digest}{edition}"
 
     def changes_from(self, other: Config) -> Changes:
-        idle = _NOT_LEARNED if self.config.search.score_share else (*_NOT_LEARNED, "selfplay.lead_in_value")
-        return {key: own for key, _, own in differences(other, self.config) if not key.startswith(idle)}
+        return {key: own for key, _, own in differences(other, self.config) if not key.startswith(_NOT_LEARNED)}
 
     @property
     def iterations(self) -> int:

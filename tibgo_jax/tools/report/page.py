@@ -23,6 +23,13 @@ _LEARNER = {
 _CURVES = [  # title, note, metrics, the axis's label, and whether that is a share
     ("Game length", "Of the self-play games.", {"game_length": ""}, "Moves", False),
     ("Colour balance", "Who wins in self-play.", {"black_wins": "Black", "white_wins": "White"}, "Games won", True),
+    (
+        "Fair komi",
+        "Self-play's komi varies round it, which keeps the colours even.",
+        {"fair_komi": ""},
+        "Points",
+        False,
+    ),
     ("Speed", "Self-play and learning together.", {"positions_per_second": ""}, "Positions a second", False),
     (
         "Accuracy",

@@ -18,7 +18,7 @@ from tibgo_jax.search.policies import SearchResult, search
 from tibgo_jax.search.reading import mean_result
 from tibgo_jax.training.selfplay import adjudication, komi, restarts
 from tibgo_jax.training.selfplay import replay as replays
-from tibgo_jax.training.selfplay.replay import Replay
+from tibgo_jax.training.selfplay.replay import Replay, Searched, Turn
 
 
 class Tally(struct.PyTreeNode):
@@ -89,7 +89,8 @@ def play(
     def move(number: jax.Array, now: SelfPlay) -> SelfPlay:
         search_key, opening_key, start_key = jax.random.split(jax.random.fold_in(key, number), 3)
         found = search(game, evaluate, search_key, now.states, search_config, explore=True, allowed=allowed)
-        action = _vary_opening(opening_key, now.states, found, config)
+        turn = _turn(opening_key, now.states, found, config)
+        action = turn.action
         after = jax.vmap(game.step)(now.states, action)
         end = adjudication.adjudicate(game.rules, after, found.root.ownership, now.replay, config)
         counts = Tally(
@@ -102,8 +103,10 @@ def play(
             checked_adjudications=end.is_checked,
             wrong_adjudications=end.is_wrong,
         )
-        value = _value_of_choice(now.states, found, config)
-        replay = replays.add(now.replay, now.states, found.policy, value, end.has_ended, end.score)
+        replay = replays.add(now.replay, turn, end.has_ended, end.score)
+        if replay.komi_votes is not None:
+            votes = komi.voted(replay.komi_votes, now.states, turn.value, config.komi_spread)
+            replay = replay.replace(komi_votes=votes)
         return SelfPlay(
             states=jax.vmap(select)(end.has_ended, _next_starts(game, start_key, replay, config), after),
             replay=replay.replace(adjudicated=end.adjudicated),
@@ -117,26 +120,25 @@ def _next_starts(game: Game, key: jax.Array, replay: Replay, config: SelfPlayCon
     """[B]: for the boards whose game has just ended."""
     komi_key, coin_key, position_key = jax.random.split(key, 3)
     fresh = jax.vmap(game.init, axis_size=len(replay.games))()
-    if replay.states.extra_komi is not None:
-        fresh = fresh.replace(extra_komi=komi.draw(komi_key, replay, config.komi_spread))
-    if replay.value is None:
-        return fresh
+    if replay.komi_votes is not None:
+        fresh = fresh.replace(extra_komi=komi.draw(komi_key, replay.komi_votes, config.komi_spread))
     earlier = restarts.surprising_positions(position_key, replay, game.rules.max_moves)
     restart = jax.random.bernoulli(coin_key, restarts.chances(game.rules, replay, config))
     return jax.vmap(select)(restart, earlier, fresh)
 
 
-def _value_of_choice(states: State, found: SearchResult, config: SelfPlayConfig) -> jax.Array:
-    """float32[B]: the mover's, for the value targets.
-
-    Targets feed on later values, so a lead's share in them compounds and draws early win rates towards a half.
-    """
-    if config.lead_in_value:
-        return jax.vmap(indexing.take)(found.action_values, found.action)
-    return jax.vmap(mean_result)(found.tree, found.action) * states.to_play
-
-
-def _vary_opening(key: jax.Array, states: State, found: SearchResult, config: SelfPlayConfig) -> jax.Array:
+def _turn(key: jax.Array, states: State, found: SearchResult, config: SelfPlayConfig) -> Turn:
+    """What to play, which in the opening may be random, with all that targets need to tell that from best play."""
     coin_key, move_key = jax.random.split(key)
     is_random = (states.move_count < config.opening_moves) & jax.random.bernoulli(coin_key, shape=found.action.shape)
-    return jnp.where(is_random, choose_uniformly(move_key, found.root.logits > MASKED / 2), found.action)
+    action = jnp.where(is_random, choose_uniformly(move_key, found.root.logits > MASKED / 2), found.action)
+    of_best, of_action = (jax.vmap(indexing.take)(found.action_values, each) for each in (found.best, action))
+    return Turn(
+        states=states,
+        action=action,
+        policy=found.policy,
+        searched=jax.vmap(Searched.of)(found.visits, found.action_values),
+        # Not the utility: targets feed on later values, so a lead's share would compound and blur early win rates.
+        value=jax.vmap(mean_result)(found.tree, found.best),
+        regret=jnp.where(is_random & (action != found.best), jnp.inf, of_best - of_action),
+    )

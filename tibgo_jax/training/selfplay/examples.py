@@ -1,20 +1,24 @@
-"""Drawing positions from the replay buffer, and making their planes and targets."""
+"""Drawing positions from the replay buffer, as lines and then as examples."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.config import ReplayConfig
 from tibgo_jax.game import symmetries
 from tibgo_jax.game.core import Game
-from tibgo_jax.training.batches import Batch, augmented
+from tibgo_jax.training.batches import Batch, example
+from tibgo_jax.training.lines import HORIZON, Line, Move
 from tibgo_jax.training.selfplay.replay import Replay
 
-_HORIZON = 128  # moves ahead whose search values may enter a target
+_MOST_REGRET = 0.1  # a searched move that gives up more of the utility is an exploring one
 
 
-def sample(game: Game, replay: Replay, key: jax.Array, count: int, config: ReplayConfig) -> Batch:
+def sample(
+    game: Game, replay: Replay, key: jax.Array, count: int, config: ReplayConfig, targets: tuple[Plugin, ...] = ()
+) -> Batch:
     """Draws a batch, uniformly over the window's ready positions and the eight symmetries.
 
     Args:
@@ -23,6 +27,7 @@ def sample(game: Game, replay: Replay, key: jax.Array, count: int, config: Repla
         key: for the positions and the symmetries.
         count: N, the examples wanted.
         config: the window, and the value target's λ.
+        targets: those that users' losses bring.
 
     Returns:
         Planes and targets, [N].
@@ -34,49 +39,42 @@ def sample(game: Game, replay: Replay, key: jax.Array, count: int, config: Repla
     drawn = jax.random.randint(position_key, (count,), 0, ends[-1])
     board = jnp.searchsorted(ends, drawn, side="right", method="compare_all")
     move = finished[board] - (ends[board] - drawn)
-    symmetry = jax.random.randint(symmetry_key, (count,), 0, symmetries.SYMMETRIES)
-    return jax.vmap(lambda *where: _example(game, replay, config, *where))(board, move, symmetry)
+
+    def one(board: jax.Array, move: jax.Array, symmetry: jax.Array) -> Batch:
+        return example(game, line_at(replay, config, board, move).turned(symmetry), config.value_lambda, targets)
+
+    return jax.vmap(one)(board, move, jax.random.randint(symmetry_key, (count,), 0, symmetries.SYMMETRIES))
 
 
-def _example(
-    game: Game, replay: Replay, config: ReplayConfig, board: jax.Array, move: jax.Array, symmetry: jax.Array
-) -> Batch:
+def line_at(replay: Replay, config: ReplayConfig, board: jax.Array, move: jax.Array) -> Line:
+    """From one of a board's moves, counted over all its games. That move's game must have ended."""
     slot = move % replay.slots
-    state = jax.tree.map(lambda ring: ring[board, slot], replay.states)
-    game_number = replay.game[board, slot]
-    result = board, game_number % replay.slots
+    number = replay.game[board, slot]
+    ending = board, number % replay.slots
+    mover = replay.states.to_play[board, slot]
+    games, values, regrets = (_onward(ring, board, slot) for ring in (replay.game, replay.value, replay.regret))
 
-    value = jnp.sign(replay.score[result])
-    if replay.value is not None:
-        slots, games, values = _onward(replay, board, slot)
-        ahead = (slots - slot) % replay.slots
-        in_game = (slots >= 0) & (ahead < _HORIZON) & (move + ahead < replay.stored) & (games == game_number)
-        # TD(λ): each search's value has λ times the weight of the one before, and the result has the rest.
-        shares = (1 - config.value_lambda) * config.value_lambda ** ahead.astype(jnp.float32)
-        value += jnp.sum(shares * (values - value), where=in_game)
+    def read(ahead: jax.Array) -> Move:
+        stored = replay.states, replay.action, replay.policy, replay.searched
+        state, action, policy, searched = jax.tree.map(lambda ring: ring[board, (slot + ahead) % replay.slots], stored)
+        return Move(state, action.astype(jnp.int32), policy.astype(jnp.float32), *searched.by_action(len(policy)))
 
-    example = Batch(
-        planes=game.observe(state),
-        legal=game.legal(state),
-        policy=replay.policy[board, slot].astype(jnp.float32),
-        value=value * state.to_play,
-        score=replay.score[result] * state.to_play,
-        ownership=(replay.ownership[result] * state.to_play).astype(jnp.float32),
+    return Line(
+        read,
+        is_played=(games == number) & (move + np.arange(len(games)) < replay.stored),
+        values=values.astype(jnp.float32) * mover,
+        # AlphaZero's own target, the result alone, takes any searched move for best play.
+        explores=regrets > jnp.where(config.value_lambda < 1, _MOST_REGRET, 2),
+        result=jnp.sign(replay.score[ending]) * mover,
+        score=replay.score[ending] * mover,
+        ownership=(replay.ownership[ending] * mover).astype(jnp.float32),
+        is_counted=jnp.bool_(True),
     )
-    return augmented(example, symmetry)
 
 
-def _onward(replay: Replay, board: jax.Array, slot: jax.Array) -> tuple[jax.Array, ...]:
-    """Slots that include the horizon from `slot` on, with their games and values. A repeated slot is given as -1.
-
-    They are two slices, the second for where the ring wraps, since a TPU is slow at reading entries one by one.
-    """
-    count = min(_HORIZON, replay.slots)
-    start = jnp.minimum(slot, replay.slots - count)
-    steps = np.arange(count)
-
-    def read(ring: jax.Array) -> jax.Array:
-        return jnp.concatenate([lax.dynamic_slice(ring, (board, first), (1, count))[0] for first in (start, 0)])
-
-    assert replay.value is not None
-    return jnp.concatenate([start + steps, jnp.where(steps < start, steps, -1)]), read(replay.game), read(replay.value)
+def _onward(ring: jax.Array, board: jax.Array, slot: jax.Array) -> jax.Array:
+    """[H]: a board's entries from `slot` on, in slices, since a TPU is slow at reading them one by one."""
+    count = min(HORIZON, ring.shape[1])
+    start = jnp.minimum(slot, ring.shape[1] - count)
+    wrapped = jnp.concatenate([lax.dynamic_slice(ring, (board, first), (1, count))[0] for first in (start, 0)])
+    return lax.dynamic_slice_in_dim(wrapped, slot - start, count)

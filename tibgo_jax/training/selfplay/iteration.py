@@ -170,7 +170,9 @@ def _play(
         return (now.tally.positions == 0) | (total < warmup) | (empty_shards > 0)
 
     end = lax.while_loop(needs_more, play_round, SelfPlay(states, replay, Tally.zero()))
-    return end.states, end.replay, lax.psum(Played(end.tally, end.replay.ready.sum()), AXIS)
+    votes = end.replay.komi_votes
+    fair_komi = None if votes is None else (game.rules.komi + votes.mean()) / lax.axis_size(AXIS)
+    return end.states, end.replay, lax.psum(Played(end.tally, end.replay.ready.sum(), fair_komi), AXIS)
 
 
 def _learn(
@@ -188,7 +190,7 @@ def _learn(
 
     @jax.jit  # traced once, for its figures' names and for the loop
     def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
-        batch = examples.sample(game, replay, key, count, config.replay)
+        batch = examples.sample(game, replay, key, count, config.replay, config.learner.targets)
         return learning.update(network, learner, batch, config.learner, AXIS, key)
 
     def step(number: jax.Array, now: tuple[Learner, Arrays]) -> tuple[Learner, Arrays]:

@@ -12,6 +12,7 @@ from tibgo_jax.training.selfplay.actor import Tally
 class Played(struct.PyTreeNode):
     tally: Tally
     replay_positions: jax.Array  # int32[]
+    fair_komi: jax.Array | None  # float32[]: where the komi varies
 
 
 class Learned(struct.PyTreeNode):
@@ -35,6 +36,7 @@ class Measures(struct.PyTreeNode):
 def metrics_of(measures: Measures, seconds: float, last: dict[str, Any]) -> dict[str, Any]:
     """`last` is the line before, whose totals this one carries on."""
     tally = jax.tree.map(int, measures.played.tally)
+    fair_komi = measures.played.fair_komi
     per_game = {
         "game_length": tally.game_moves,
         "black_wins": tally.black_wins,
@@ -48,6 +50,7 @@ def metrics_of(measures: Measures, seconds: float, last: dict[str, Any]) -> dict
         "positions": last.get("positions", 0) + tally.positions,
         "positions_per_second": round(tally.positions / seconds, 1),
         **{name: count / tally.games if tally.games else None for name, count in per_game.items()},
+        **({} if fair_komi is None else {"fair_komi": round(float(fair_komi), 2)}),
         "wrong_calls": tally.wrong_adjudications / tally.checked_adjudications if tally.checked_adjudications else None,
         "passes": tally.passes / tally.positions,
         "replay_positions": int(measures.played.replay_positions),

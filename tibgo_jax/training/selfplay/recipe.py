@@ -241,7 +241,7 @@ def _iteration_seconds(config: Config, machine: Machine) -> float:
 
 
 def _position_bytes(config: Config) -> int:
-    return 9 * config.rules.points + 40
+    return 9 * config.rules.points + 100
 
 
 def _replay_bytes(config: Config) -> int:

@@ -11,9 +11,42 @@ from flax import struct
 from jax import lax
 
 from tibgo_jax.config import ReplayConfig, SelfPlayConfig
+from tibgo_jax.game import indexing
 from tibgo_jax.game.rules import Rules
 from tibgo_jax.game.scoring import Score
 from tibgo_jax.game.state import State
+
+KEPT_MOVES = 9  # of a search's root: a whole list of the usual length, with its pass
+
+
+class Searched(struct.PyTreeNode):
+    """A search's most visited moves."""
+
+    actions: jax.Array  # int16[KEPT_MOVES]
+    visits: jax.Array  # uint16[KEPT_MOVES]: 0 for a place that is not used
+    values: jax.Array  # float16[KEPT_MOVES]: the mover's utility
+
+    @classmethod
+    def of(cls, visits: jax.Array, action_values: jax.Array) -> "Searched":
+        """From one board's, each [P + 1]."""
+        most, actions = lax.top_k(visits.astype(jnp.float32), KEPT_MOVES)
+        return cls(actions, jnp.minimum(most, 2**16 - 1), indexing.take(action_values, actions))
+
+    def by_action(self, count: int) -> tuple[jax.Array, jax.Array]:
+        """The visits and the values, each float32[count]; 0 for a move that is not kept."""
+        is_at = (self.actions == jnp.arange(count)[:, None]) & (self.visits > 0)
+        return jnp.sum(is_at * self.visits, 1, jnp.float32), jnp.sum(is_at * self.values, 1, jnp.float32)
+
+
+class Turn(struct.PyTreeNode):
+    """One move of each board, as the replay's fields of these names have it."""
+
+    states: State
+    action: jax.Array
+    policy: jax.Array
+    searched: Searched
+    value: jax.Array
+    regret: jax.Array
 
 
 class Replay(struct.PyTreeNode):
@@ -21,9 +54,12 @@ class Replay(struct.PyTreeNode):
 
     # By move, in slot `move % S`.
     states: State  # [B, S]
+    action: jax.Array  # int16[B, S]
     policy: jax.Array  # float16[B, S, P + 1]
+    searched: Searched  # [B, S]
+    value: jax.Array  # float16[B, S]: Black's expected result after the search's best move
+    regret: jax.Array  # float16[B, S]: the utility that `action` gives up beside that move; infinite for a random one
     game: jax.Array  # int32[B, S]: how many games the board had finished before this one
-    value: jax.Array | None  # float16[B, S]: the search's, for Black; kept only if targets use it
     # By game, in slot `game % S`. Every game has a move, so a result outlives its positions.
     score: jax.Array  # float32[B, S]: Black minus White
     ownership: jax.Array  # int8[B, S, P]
@@ -32,6 +68,7 @@ class Replay(struct.PyTreeNode):
     games: jax.Array  # int32[B]: ever finished
     waiting: jax.Array  # int32[B]: the newest positions, whose game goes on
     adjudicated: jax.Array | None  # int8[B]: the winner named when that game seemed settled, else 0
+    komi_votes: jax.Array | None  # float32[B]: their mean is the fair `extra_komi`; kept only if the komi varies
 
     @property
     def slots(self) -> int:
@@ -56,20 +93,24 @@ def empty(rules: Rules, state: State, selfplay: SelfPlayConfig, config: ReplayCo
     shape = boards, config.moves_per_board + rules.max_moves
     return Replay(
         states=jax.tree.map(lambda field: jnp.zeros(shape + field.shape, field.dtype), state),
+        action=jnp.zeros(shape, jnp.int16),
         policy=jnp.zeros((*shape, points + 1), jnp.float16),
+        searched=Searched(*(jnp.zeros((*shape, KEPT_MOVES), kind) for kind in (jnp.int16, jnp.uint16, jnp.float16))),
+        value=jnp.zeros(shape, jnp.float16),
+        regret=jnp.zeros(shape, jnp.float16),
         game=jnp.zeros(shape, jnp.int32),
-        value=jnp.zeros(shape, jnp.float16) if config.value_lambda < 1 else None,
         score=jnp.zeros(shape, jnp.float32),
         ownership=jnp.zeros((*shape, points), jnp.int8),
         moves=jnp.zeros(boards, jnp.int32),
         games=jnp.zeros(boards, jnp.int32),
         waiting=jnp.zeros(boards, jnp.int32),
         adjudicated=jnp.zeros(boards, jnp.int8) if selfplay.settled_doubt else None,
+        komi_votes=None if state.extra_komi is None else jnp.zeros(boards, jnp.float32),
     )
 
 
-def add(replay: Replay, states: State, policy: jax.Array, value: jax.Array, ended: jax.Array, score: Score) -> Replay:
-    """Stores one move of every board. `value` is the mover's; `score` matters only where the move `ended` the game."""
+def add(replay: Replay, turn: Turn, ended: jax.Array, score: Score) -> Replay:
+    """Stores one move of every board. `score` matters only where the move `ended` the game."""
     boards = jnp.arange(len(ended))
 
     def by_move(ring: jax.Array, values: jax.Array) -> jax.Array:
@@ -79,10 +120,8 @@ def add(replay: Replay, states: State, policy: jax.Array, value: jax.Array, ende
         return ring.at[boards, replay.games % replay.slots].set(values, unique_indices=True)
 
     return replay.replace(
-        states=jax.tree.map(by_move, replay.states, states),
-        policy=by_move(replay.policy, policy),
+        **{name: jax.tree.map(by_move, getattr(replay, name), new) for name, new in vars(turn).items()},
         game=by_move(replay.game, replay.games),
-        value=None if replay.value is None else by_move(replay.value, value * states.to_play),
         score=by_game(replay.score, score.total),
         ownership=by_game(replay.ownership, score.ownership.reshape(len(ended), -1)),
         moves=replay.moves + 1,

@@ -33,13 +33,14 @@ def chances(rules: Rules, replay: Replay, config: SelfPlayConfig) -> jax.Array:
 
 def surprising_positions(key: jax.Array, replay: Replay, max_moves: int) -> State:
     """[B]: for each board whose game has just ended, one of its positions, drawn by the square of its value's error."""
-    assert replay.value is not None
     boards = jnp.arange(len(replay.games))
     slots = (replay.stored - 1 - np.arange(max_moves)) % replay.slots  # from the last move backwards
     in_game = (np.arange(max_moves) < replay.stored) & (replay.game[:, slots] == replay.games[:, None] - 1)
     values = replay.value[:, slots].astype(jnp.float32)
     result = jnp.sign(replay.score[boards, (replay.games - 1) % replay.slots])
     later = jnp.concatenate([jnp.tile(result[:, None], _AHEAD), values], 1)[:, :max_moves]
-    weights = jnp.cumsum(in_game * ((values - later) ** 2 + 1e-6), 1)
+    randoms = jnp.cumsum(jnp.isinf(replay.regret[:, slots]), 1)
+    is_fair = randoms == jnp.pad(randoms, ((0, 0), (_AHEAD, 0)))[:, :max_moves]  # a random move is no surprise
+    weights = jnp.cumsum(in_game * (is_fair * (values - later) ** 2 + 1e-6), 1)
     drawn = jnp.argmax(weights > jax.random.uniform(key, (len(boards), 1)) * weights[:, -1:], 1)
     return jax.tree.map(lambda ring: ring[boards, (replay.stored - 1 - drawn) % replay.slots], replay.states)
