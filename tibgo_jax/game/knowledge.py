@@ -130,6 +130,11 @@ def observe_with_komi(state: State, komi: jax.Array) -> jax.Array:
     return jnp.where(np.arange(len(PLANE_NAMES)) == KOMI_PLANE, own, observe(state))
 
 
+def movers_komi(planes: jax.Array) -> jax.Array:
+    """float32[...]: in points, as `observe_with_komi` shows it."""
+    return _KOMI_UNIT * planes[..., 0, 0, KOMI_PLANE].astype(jnp.float32)
+
+
 def _one_hot(counts: jax.Array, planes: int) -> list[jax.Array]:
     return [*(counts == count for count in range(1, planes)), counts >= planes]
 

@@ -39,7 +39,7 @@ class CapsuleConfig(Settings):
 class NetworkConfig(Settings):
     name: str = "tinynet"
     planes: str = "rules"
-    heads: Literal["pooled", "paper"] = "pooled"
+    heads: Literal["pooled", "dense", "paper"] = "pooled"
     width: Auto[int] = Field(default=72, ge=2, le=2048, multiple_of=2)
     depth: int = Field(default=3, ge=1, le=64)
     capsules: CapsuleConfig = CapsuleConfig()

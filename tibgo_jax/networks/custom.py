@@ -24,7 +24,7 @@ class Custom(nnx.Module):
         wanted = (*planes.shape[:-1], self.width)
         if (shape := getattr(features, "shape", None)) != wanted:
             raise self.plugin.fault(f"should return [batch, size, size, width], {wanted}, not {shape}")
-        return self.heads(self.layout.arrange(features))
+        return self.heads(self.layout.arrange(features), planes)
 
 
 def users_trunk(layers: Layers, config: NetworkConfig, size: int, planes: int) -> nnx.Module:

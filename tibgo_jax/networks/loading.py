@@ -1,4 +1,4 @@
-"""Where a network meets the game and a file's weights. The other modules here see arrays only."""
+"""Where a network meets the game and a file's weights. The layers see arrays only."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -40,4 +40,4 @@ class ResNet(nnx.Module):
         x = self.stem(self.layout.arrange(planes).astype(self.dtype))
         for block in self.tower:
             x = shared(block, x)
-        return self.heads(x)
+        return self.heads(x, planes)

@@ -39,7 +39,7 @@ class UNet(nnx.Module):
         x = self.capsules(shared(self.bottom, encoded[-1]))
         for skip, block in zip(self.skips, self.decoder, strict=True):
             x = shared(block, self.layout.join(x, skip(encoded.pop(), x)))
-        return self.heads(x)
+        return self.heads(x, planes)
 
 
 def _block(layers: Layers, parts: frozenset[str], width: int, *, is_decoder: bool) -> nnx.Module:
