@@ -1,21 +1,21 @@
 """What each training method gains at equal time. Linux only. docs/methods.md has the figures.
 
-python benchmarks/methods.py FOLDER GROUP [--seconds 240]
+python benchmarks/methods.py FOLDER [--seconds 75] [--games 256]
 
-Every run has its own seed, one core to itself, and about half of the group's methods, chosen so that
-any two methods meet equally often. The runs are rated against each other, and a method's gain is the
-mean rating of the runs with it less that of those without. The same command again goes on where it stopped.
+Every run has its own seed, one core to itself, and about half of the methods, chosen so that any two methods meet
+equally often. Each is rated against one panel, and a method's gain is the mean rating of the runs with it less that of
+those without. The same command again goes on where it stopped.
 """
 
 import concurrent.futures
 import functools
+import itertools
 import multiprocessing
 import os
 from pathlib import Path
 
 import numpy as np
 import typer
-from ladder import rate
 from scipy import stats
 
 from tibgo_jax import detect_hardware, load_config
@@ -26,7 +26,8 @@ from tibgo_jax.tools.runner import Runner
 
 PLAN = read_yaml(Path(__file__).with_suffix(".yaml"))
 SPARE_RUNS = 4  # at least, beyond one a method and one for the mean: their scatter gives the intervals
-OPPONENTS = (1, 2, 5)  # each run plays those so many places on
+PANEL = (0.25, 0.5)  # runs of the whole recipe, with these shares of the time
+PLAYER = "{},sims=8"
 
 
 def design(methods: int) -> np.ndarray:
@@ -48,44 +49,44 @@ def take_a_core(free: "multiprocessing.Queue[int]") -> None:
     os.sched_setaffinity(0, {free.get()})
 
 
-def train(runner: Runner, name: str, changes: list[str], seconds: float) -> None:
-    """Until self-play and learning have taken `seconds`. Compilation does not count."""
+def train(runner: Runner, name: str, changes: list[str], seconds: float) -> str:
+    """Until self-play and learning have taken `seconds`, without compilation. Returns the run as a player."""
 
     def is_done(metrics: Metrics) -> bool:
         return bool(metrics["seconds"] >= seconds)
 
+    detect_hardware()
     if not any(map(is_done, metrics_so_far(runner.folder(name).path))):
-        detect_hardware()
-        runner.train(name, load_config("cpu-resnet", PLAN["base"] + changes), callback=is_done)
+        runner.train(name, load_config("cpu", PLAN["base"] + changes), callback=is_done)
+    return PLAYER.format(runner.folder(name).path)
 
 
-def ratings(runner: Runner, names: list[str], games: int) -> np.ndarray:
-    players = [f"{runner.folder(name).path},sims=16" for name in names]
-    pairings = [
-        (player, players[(place + step) % len(names)]) for step in OPPONENTS for place, player in enumerate(players)
-    ]
-    outcomes = {pair: runner.match(*pair, MatchOptions(games=games, seed=seed)) for seed, pair in enumerate(pairings)}
-    return np.array(rate(players, outcomes, players[0]).elo)
+def rating(runner: Runner, panel: list[str], games: int, player: str) -> float:
+    """In Elo, by its mean score against the panel."""
+    detect_hardware()
+    outcomes = [runner.match(player, each, MatchOptions(games=games, seed=seed)) for seed, each in enumerate(panel)]
+    score = np.clip(np.mean([outcome["pairs"] for outcome in outcomes]), 1 / games, 1 - 1 / games)
+    return float(400 * np.log10(score / (1 - score)))
 
 
-def main(folder: Path, group: str, seconds: float = 240, games: int = 64) -> None:
+def main(folder: Path, seconds: float = 75, games: int = 256) -> None:
     runner = Runner(folder)
-    methods = PLAN["groups"][group]
+    methods = PLAN["methods"]
     has_method = design(len(methods))
-    names = [f"{group}-{number}" for number in range(len(has_method))]
+    changes = [itertools.chain(*itertools.compress(methods.values(), ~row)) for row in has_method]
+    runs = [(f"panel-{share}", [], share * seconds) for share in PANEL]
+    runs += [(f"run-{seed}", [f"seed={seed}", *own], seconds) for seed, own in enumerate(changes, 1)]
     context = multiprocessing.get_context("spawn")
     cores = os.sched_getaffinity(0)
     free = context.Queue()
     for core in cores:
         free.put(core)
     with concurrent.futures.ProcessPoolExecutor(len(cores), context, take_a_core, (free,)) as pool:
-        changes = [
-            [f"seed={seed}", *(change for sides, on in zip(methods.values(), row, strict=True) for change in sides[on])]
-            for seed, row in enumerate(has_method.tolist())
-        ]
-        list(pool.map(functools.partial(train, runner, seconds=seconds), names, changes))
-    detect_hardware()
-    by_method, error = gains(has_method, ratings(runner, names, games))
+        players = list(pool.map(functools.partial(train, runner), *zip(*runs, strict=True)))
+        rate = functools.partial(rating, runner, players[: len(PANEL)], games)
+        elo = np.array(list(pool.map(rate, players[len(PANEL) :])))
+    by_method, error = gains(has_method, elo)
+    print("Ratings:", *np.round(elo))
     for name, gain in zip(methods, by_method, strict=True):
         print(f"{name}: {gain:+.0f} ± {error:.0f} Elo")
 

@@ -4,6 +4,7 @@ minutes: 60
 
 network:
   planes: komi
+  heads: dense
   width: auto
   depth: 2
   capsules: {inputs: 2, hidden: 2, hidden_length: 8, outputs: 2}
@@ -21,13 +22,15 @@ selfplay:
   doubling_iterations: auto
   komi_spread: auto
   restart_share: auto
+  searched_share: 0.5
   keep_sekis: true
   opening_moves: 6
   settled_doubt: 0.15
 
 replay:
   moves_per_board: auto
-  window_share: 0.2  # a young policy improves only as fast as its window turns over
+  window_share: 0.15  # a young policy improves only as fast as its window turns over
+  surprise_share: 0.5
   value_lambda: 0.9
 
 learner:
@@ -39,7 +42,9 @@ learner:
   decay_updates: auto
   final_rate_share: 0.1
   averaged_updates: 64
-  value_weight: 4
+  weight_decay: 0.03
+  value_weight: 6
+  ownership_weight: 15  # the owners teach the most for each game, and the value is counted from them
 
 hardware:
   precision: auto

@@ -1,4 +1,4 @@
-# The most strength in half an hour on two cores: a small residual network in place of TibetanGoTinyNet, at fixed sizes.
+# Half an hour on two cores: a small residual network in place of TibetanGoTinyNet, at fixed sizes.
 extends: cpu
 minutes: 30
 
@@ -24,7 +24,6 @@ learner:
   updates: 32
   learning_rate: 0.01
   decay_updates: 14000
-  value_weight: 1  # as it was measured
 
 checkpoints:
   every_seconds: 120

@@ -4,6 +4,7 @@ minutes: null
 iterations: 128
 
 network:
+  heads: pooled
   width: 48
 
 search:

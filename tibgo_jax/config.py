@@ -18,7 +18,7 @@ from tibgo_jax.search.config import SearchConfig
 
 MAX_SEED = 2**32 - 1
 OPTIMIZERS = ("adamw", "muon")
-LOSSES = ("policy", "value", "score", "ownership")
+LOSSES = ("policy", "value", "score", "ownership", "reply_policy", "soft_policy", "horizons")
 _INT32 = 2**31 - 1
 _STORED_ONLY = "lead_in_value"  # a key of `selfplay` in stored runs, which decides nothing
 # What `auto` comes to in a command that measures nothing: the sizes of ten minutes on two cores.
@@ -46,6 +46,7 @@ class SelfPlayConfig(Settings):
     boards: Auto[int] = Field(default=128, ge=1, le=_INT32)
     moves: Data[Auto[int]] = Field(default=32, ge=1, le=_INT32)  # on every board, each iteration
     doubling_iterations: Data[Auto[int]] = Field(default=0, ge=0, le=_INT32)  # of each early stage; 0: no stages
+    searched_share: Data[float] = Field(default=1, ge=0.1, le=1)  # of moves; the policy alone plays the others
     keep_eyes: bool = True
     settle_borders: bool = True
     keep_sekis: bool = False  # no stones are given away, and a game with a seki is played out
@@ -61,6 +62,7 @@ class ReplayConfig(Settings):
     moves_per_board: Auto[int] = Field(default=512, ge=1, le=_INT32)
     warmup_per_board: Data[int] = Field(default=16, ge=1, le=_INT32)  # finished positions before the first update
     window_share: Data[float] = Field(default=1, gt=0, le=1)  # only this newest share of all positions so far is drawn
+    surprise_share: Data[float] = Field(default=0, ge=0, le=1)  # of the draws, by how far a search moved the policy
     value_lambda: Data[float] = Field(default=1, ge=0, le=1)  # 1: the value target is the result alone
 
 
@@ -81,6 +83,9 @@ class LearnerConfig(Settings):
     value_weight: Data[float] = Field(default=1.0, ge=0)
     score_weight: Data[float] = Field(default=1.0, ge=0)
     ownership_weight: Data[float] = Field(default=1.5, ge=0)
+    reply_policy_weight: Data[float] = Field(default=0.15, ge=0)  # these three are of `dense` heads
+    soft_policy_weight: Data[float] = Field(default=2.0, ge=0)
+    horizons_weight: Data[float] = Field(default=4.0, ge=0)
     losses: Data[Options] = Options()  # users' own, each with its weight
 
     @property

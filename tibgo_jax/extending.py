@@ -10,7 +10,7 @@ from tibgo_jax.networks.config import PLANE_SETS, ZOO
 
 
 def register_network(name: str, trunk: Callable[..., Any]) -> None:
-    """Makes a Flax NNX module a choice for `network.name`, under either set of heads.
+    """Makes a Flax NNX module a choice for `network.name`, under any set of heads.
 
     Args:
         name: a word that no built-in network has.

@@ -148,7 +148,7 @@ def test_the_cpu_kernels_give_plain_flaxs_outputs_statistics_and_gradients(confi
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("heads", "size", "batch"), [("paper", 5, 1), ("pooled", 6, 192)])
+@pytest.mark.parametrize(("heads", "size", "batch"), [("paper", 5, 1), ("dense", 6, 192)])
 def test_the_kernels_give_plain_flaxs_predictions(heads, size, batch):
     plain = Network(SMALL.replace(heads=heads), size, 36)
     weights = unsettled(plain)

@@ -235,7 +235,7 @@ def test_a_run_of_format_1_resumes(tmp_path, tibgo):
     assert history(run)[:2] == history(FIXTURES / "run-1") and history(run)[2]["replay_positions"] > 100
 
 
-@pytest.mark.parametrize("sample", ["recipe-1", "recipe-2"])
+@pytest.mark.parametrize("sample", ["recipe-1", "recipe-2", "recipe-3"])
 def test_a_checkpoint_of_the_default_recipe_opens_whole(sample):
     run = RunFolder(FIXTURES / sample)
     blank = Program(run.config(), board_mesh(2), "cpu").blank_state

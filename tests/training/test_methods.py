@@ -11,7 +11,7 @@ import pytest
 from boards import grid, play
 from conftest import TINY
 from endings import SEKI
-from rings import GAMES, ring_of
+from rings import GAMES, ring_of, sample
 
 from tibgo_jax import Game, Rules, load_config
 from tibgo_jax.base.coordinates import BLACK, WHITE, to_vertex
@@ -24,7 +24,7 @@ from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation, expected_lead
 from tibgo_jax.search.policies import search
 from tibgo_jax.training import learner, optimizers
-from tibgo_jax.training.selfplay import actor, adjudication, examples, replay
+from tibgo_jax.training.selfplay import adjudication, replay, turns
 
 GAME = Game(Rules.tibetan(5, komi=0, max_moves=30))
 SETTLED = """
@@ -75,7 +75,7 @@ def test_a_seki_is_kept_and_played_out(mover):
         config = SelfPlayConfig(boards=1, settled_doubt=0.1, keep_sekis=keep_sekis)
         ring = replay.empty(game.rules, state, config, ReplayConfig(moves_per_board=1)).replace(games=jnp.int32([1]))
         end = jax.jit(adjudication.adjudicate, static_argnums=(0, 4))(game.rules, batch(state), owners, ring, config)
-        allowed = jax.jit(actor.guarded_moves, static_argnums=0)(config, state)
+        allowed = jax.jit(turns.guarded_moves, static_argnums=0)(config, state)
         assert {to_vertex(int(action), 9) for action in np.flatnonzero(allowed)} == open_moves
         assert end.has_ended[0] != keep_sekis
 
@@ -151,7 +151,7 @@ def test_the_weights_that_play_are_a_running_average():
 
     @jax.jit
     def update(start, ring):
-        return learner.update(network, start, examples.sample(GAME, ring, jax.random.key(0), 8, settings), config)[0]
+        return learner.update(network, start, sample(ring, 8, settings), config)[0]
 
     start = learner.start(network.init(0), config)
     after = update(start, ring_of(GAMES, settings))
@@ -174,5 +174,5 @@ def test_a_false_eye_may_be_filled_to_capture_what_looks_like_a_seki():
         . X X X O O . O O
         X X . X X X O . O""")
     state = game.set_up(np.reshape(board, (9, 9)), -1)
-    allowed = jax.jit(actor.guarded_moves, static_argnums=0)(SelfPlayConfig(keep_sekis=True), state)
+    allowed = jax.jit(turns.guarded_moves, static_argnums=0)(SelfPlayConfig(keep_sekis=True), state)
     assert allowed[6] and not allowed[4] and not allowed[6 * 9 + 5]  # G9 is false; E9 and F3 are true eyes

@@ -11,7 +11,7 @@ import pytest
 from conftest import TIBGO, TINY
 from processes import history, weights
 
-from tibgo_jax import load_config, read_metrics
+from tibgo_jax import evaluate, load_config, read_metrics
 from tibgo_jax.base.hardware import accelerators
 from tibgo_jax.runs.folder import RunFolder
 from tibgo_jax.training.selfplay import method, probe
@@ -21,9 +21,10 @@ EXHAUSTED = jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while 
 
 
 @pytest.mark.slow
-def test_the_default_recipe_trains_with_the_code_generator_that_users_get(tmp_path):
+def test_the_default_recipe_gains_strength_with_the_code_generator_that_users_get(tmp_path):
     shrunk = ["rules.size=5", "network.width=8", "network.depth=1", "match.every=32", "match.games=4"]
     shrunk += ["hardware.devices=2"]  # however many cores there are
+    shrunk += ["checkpoints.every_seconds=0"]
     command = [*TIBGO, "train", "--iterations", "32", *(word for change in shrunk for word in ("--set", change))]
     environment = {key: value for key, value in os.environ.items() if key not in ("XLA_FLAGS", "JAX_NUM_CPU_DEVICES")}
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
@@ -36,6 +37,8 @@ def test_the_default_recipe_trains_with_the_code_generator_that_users_get(tmp_pa
     first, second, *_, last = read_metrics(run)
     # The policy's targets change with the first updates: its loss rises while the games get shorter, and then falls.
     assert last["loss"] < 0.9 * first["loss"] and last["policy_loss"] < second["policy_loss"]
+    (match,) = evaluate(f"{run},sims=0", f"{run}@1,sims=0", games=200, quiet=True).matches
+    assert match.interval[0] > 0.7 and last["fair_komi"] != first["fair_komi"]
     assert last["match_opponent"].startswith("pretrained") and np.isfinite(last["elo"])
 
 

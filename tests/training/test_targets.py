@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from rings import GAME, GAMES, ring_of
+from rings import GAME, GAMES, ring_of, sample
 from scipy import ndimage
 
 from tibgo_jax import Game
@@ -15,25 +15,27 @@ from tibgo_jax.base.plugins import Plugin
 from tibgo_jax.config import ReplayConfig, SelfPlayConfig
 from tibgo_jax.game import symmetries
 from tibgo_jax.game.state import stack
+from tibgo_jax.networks.config import NetworkConfig
+from tibgo_jax.networks.loading import plain_network
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation, random_actions
-from tibgo_jax.training import settings  # noqa: F401  It makes configs pytrees.
+from tibgo_jax.training import batches
 from tibgo_jax.training.selfplay import actor, examples, replay
+from tibgo_jax.training.settings import PlaySettings
 
-sample = jax.jit(examples.sample, static_argnums=(0, 3, 5))
 HALVES = ReplayConfig(moves_per_board=8, value_lambda=0.5)
 
 
 def drawn(ring, config, field="value"):
-    batch = sample(GAME, ring, jax.random.key(0), 200, config, ())
+    batch = sample(ring, 200, config)
     return dict(zip(batch.policy[:, 0].tolist(), getattr(batch, field).tolist(), strict=True))
 
 
-def played(evaluate, config, search_config):
+def played(evaluate, config, search_config, replay_config=HALVES):
     start = actor.SelfPlay(
         stack([GAME.init()] * config.boards), replay.empty(GAME.rules, GAME.init(), config, HALVES), actor.Tally.zero()
     )
-    run = functools.partial(actor.play, GAME, evaluate, config=config, search_config=search_config)
+    run = functools.partial(actor.play, GAME, evaluate, settings=PlaySettings(search_config, config, replay_config))
     return jax.jit(run)(jax.random.key(0), start).replay
 
 
@@ -114,7 +116,7 @@ def test_a_turned_line_is_a_game_on_the_turned_board():
         return (*views, is_searched, now.action), line.is_played[1]
 
     ring = played(flat, SelfPlayConfig(boards=4, moves=70), SearchConfig(simulations=4))
-    batch = jax.device_get(sample(GAME, ring, jax.random.key(0), 300, HALVES, (Plugin("target", "later", later),)))
+    batch = jax.device_get(sample(ring, 300, HALVES, (Plugin("target", "later", later),)))
     goes_on = batch.weights["later"] > 0
     stepped, stored, is_searched, actions = jax.tree.map(lambda field: field[goes_on], batch.targets["later"])
     chex.assert_trees_all_equal(stepped, stored)
@@ -140,3 +142,46 @@ def test_a_game_gives_the_chains_and_their_liberties():
             for chain in (labels == label + 1 for label in range(count)):
                 np.testing.assert_array_equal(chains == chains[chain][0], chain)
                 assert (liberties[chain] == np.sum(ndimage.binary_dilation(chain) & (stones == 0))).all()
+
+
+def test_positions_are_drawn_by_their_weights():
+    batch = sample(ring_of(GAMES, HALVES, weights={1: 200, 3: 100, 5: 100, 6: 255}), 4000, HALVES)
+    counts = np.bincount(batch.policy[:, 0].astype(int), minlength=7)[1:]
+    assert counts == pytest.approx([1990, 10, 995, 10, 995, 0], abs=90) and counts[5] == 0  # its game goes on
+
+
+def test_the_auxiliary_targets_are_the_next_policy_a_softer_one_and_nearer_values():
+    ring = ring_of(GAMES, HALVES, {2: np.inf})
+    policy = jnp.zeros(26).at[jnp.array([12, 25])].set(jnp.array([16, 1]) / 17)
+    found = [
+        batches.example(GAME, examples.line_at(each, HALVES, 0, move), 0.5).auxiliary
+        for each, move in ((ring, 0), (ring, 1), (ring, 2), (ring.replace(policy=0 * ring.policy + policy), 3))
+    ]
+    assert [each.reply[0] for each in found[:3]] == [2, 0, 0]  # the others are before a random move, and at the end
+    assert found[3].soft[12] / found[3].soft[25] == pytest.approx(2, 1e-3)
+    assert found[3].values.tolist() == pytest.approx([-1, -(0.3 + 0.21 / 2 - 0.49), -(0.02 + 0.0196 / 2 - 0.98**2)])
+
+
+@pytest.mark.slow
+def test_only_searched_moves_teach_the_policy_and_surprising_ones_weigh_more():
+    def unsure(key, states):
+        return Evaluation(jnp.zeros((32, 26)), jax.random.uniform(key, (32,)) * (np.arange(32) < 16))
+
+    config = SelfPlayConfig(boards=32, moves=24, searched_share=0.5, earliest_pass=2)
+    ring = played(unsure, config, SearchConfig(simulations=4), HALVES.replace(surprise_share=0.5))
+    is_searched = np.asarray(ring.searched.visits[0, :24].any(-1))
+    assert 6 < is_searched.sum() < 18
+    np.testing.assert_allclose(ring.policy[:, :24].sum(-1), np.tile(is_searched, (32, 1)), atol=0.01)
+    weights = np.asarray(ring.weight[:, :24], float)
+    assert (weights[:, ~is_searched] == 10).all() and weights[:, is_searched].mean() == pytest.approx(32, abs=1)
+    assert np.median(weights[16:, is_searched]) == 16  # where all values are equal, a search leaves the policy alone
+
+
+def test_the_value_of_dense_heads_follows_the_count_and_the_komi_before_it_has_learned():
+    config = NetworkConfig(name="resnet", planes="komi", heads="dense", width=4, depth=1)
+    network = plain_network(config, GAME.rules)
+    blank = jax.tree.map(jnp.zeros_like, network.init(0))
+    owning_all = blank.replace(params=blank.params | {"heads.points.bias": jnp.array([0, 20.0, 0, 0])})
+    states = stack([GAME.init().replace(extra_komi=np.float32(komi)) for komi in (-30, -25, -24, 0)])
+    values = jax.jit(network.predict)(owning_all, jax.vmap(Game(GAME.rules, "komi").observe)(states)).value
+    np.testing.assert_allclose(values, np.tanh(np.array([-5, 0, 1, 25]) / 2), atol=1e-4)  # White moves first

@@ -11,8 +11,9 @@ from boards import play, position, vertices
 from conftest import TINY, run_as_shipped
 from jax.sharding import PartitionSpec
 from reference import ReferenceGame
+from rings import GAME, sample
 
-from tibgo_jax import Game, Rules, load_config
+from tibgo_jax import load_config
 from tibgo_jax.base.coordinates import BLACK, WHITE
 from tibgo_jax.base.hardware import traces
 from tibgo_jax.base.hardware.devices import AXIS, board_mesh
@@ -24,15 +25,15 @@ from tibgo_jax.networks.packing import Packing
 from tibgo_jax.search.config import SearchConfig
 from tibgo_jax.search.evaluators import Evaluation
 from tibgo_jax.training import learner, optimizers
+from tibgo_jax.training.batches import Batch
 from tibgo_jax.training.losses import losses
-from tibgo_jax.training.selfplay import actor, examples, iteration, replay
+from tibgo_jax.training.selfplay import actor, iteration, replay, turns
 from tibgo_jax.training.selfplay.iteration import Program
+from tibgo_jax.training.settings import PlaySettings
 
 TINYNET = load_config(TINY, ["network.name=tinynet"]).network
-GAME = Game(Rules.tibetan(5, max_moves=30))
 BOARDS, MOVES, WINDOW = 3, 7, 10
 REPLAY = ReplayConfig(moves_per_board=WINDOW)
-sample = jax.jit(examples.sample, static_argnums=(0, 3, 4))
 
 
 def packed(weights):
@@ -48,7 +49,7 @@ def history():
     """Self-play after each of many rounds: games span rounds, and the ring wraps several times."""
     config = SelfPlayConfig(boards=BOARDS, moves=MOVES, earliest_pass=0.3)
     play_round = jax.jit(
-        functools.partial(actor.play, GAME, flat, config=config, search_config=SearchConfig(simulations=2))
+        functools.partial(actor.play, GAME, flat, settings=PlaySettings(SearchConfig(simulations=2), config, REPLAY))
     )
     ring = replay.empty(GAME.rules, GAME.init(), config, REPLAY)
     now = actor.SelfPlay(jax.vmap(GAME.init, axis_size=BOARDS)(), ring, actor.Tally.zero())
@@ -104,7 +105,7 @@ def test_every_position_waits_for_its_game_and_gets_its_result_under_every_symme
                     example = (*inputs, end.score() * state.to_play, tuple(owners))
                     expected.setdefault(example, set()).add((board, number, symmetry))
 
-    drawn = jax.device_get(sample(GAME, ring, jax.random.key(0), 12_000, REPLAY))
+    drawn = jax.device_get(sample(ring, 12_000, REPLAY))
     np.testing.assert_array_equal(drawn.value, np.sign(drawn.score))
     seen = set()
     for *inputs, score, owners in zip(
@@ -131,12 +132,12 @@ def test_the_guards_keep_eyes_but_allow_a_connection_and_a_late_pass():
         O O O O O
         . O . O ."""
     game, state = position(diagram, BLACK)
-    assert vertices(actor.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))) == {"C5", "pass"}
+    assert vertices(turns.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))) == {"C5", "pass"}
     empty = game.init()
-    may_pass = [actor.guarded_moves(SelfPlayConfig(), empty.replace(move_count=count))[-1] for count in (12, 13)]
+    may_pass = [turns.guarded_moves(SelfPlayConfig(), empty.replace(move_count=count))[-1] for count in (12, 13)]
     assert may_pass == [False, True]
     unguarded = SelfPlayConfig(keep_eyes=False, settle_borders=False, earliest_pass=0)
-    np.testing.assert_array_equal(actor.guarded_moves(unguarded, state), game.legal(state))
+    np.testing.assert_array_equal(turns.guarded_moves(unguarded, state), game.legal(state))
 
 
 def test_self_play_passes_only_once_dead_stones_at_the_border_are_taken():
@@ -148,9 +149,9 @@ def test_self_play_passes_only_once_dead_stones_at_the_border_are_taken():
         . . X O ."""
     game, state = position(diagram, BLACK)
     config = SelfPlayConfig(earliest_pass=0)
-    assert not actor.guarded_moves(config, state)[-1]
-    assert actor.guarded_moves(config.replace(settle_borders=False), state)[-1]
-    assert actor.guarded_moves(config, play(game, state, "B5 pass"))[-1]
+    assert not turns.guarded_moves(config, state)[-1]
+    assert turns.guarded_moves(config.replace(settle_borders=False), state)[-1]
+    assert turns.guarded_moves(config, play(game, state, "B5 pass"))[-1]
 
 
 @pytest.mark.parametrize("colour", [BLACK, WHITE])
@@ -162,13 +163,13 @@ def test_no_guard_forces_a_seki_open(colour):
         O . O . O
         O O O O O"""
     _, state = position(diagram, colour)
-    assert actor.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))[-1]
+    assert turns.guarded_moves(SelfPlayConfig(), state.replace(move_count=13))[-1]
     # Before the earliest pass too, since any other move is a self-atari.
-    assert actor.guarded_moves(SelfPlayConfig(), state)[-1]
+    assert turns.guarded_moves(SelfPlayConfig(), state)[-1]
 
 
 def test_losses_by_hand():
-    batch = examples.Batch(
+    batch = Batch(
         planes=None,
         legal=jnp.array([[True, False, True]]),
         policy=jnp.array([[1.0, 0, 0]]),
@@ -195,7 +196,7 @@ def test_the_learner_fits_a_batch(history, optimizer):
     network = Network(TINYNET.replace(width=8), 5, 36)
     config = LearnerConfig(learning_rate=0.02, optimizer=optimizer)
     batch, weights = (
-        sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY),
+        sample(history[-1].replay, 16, REPLAY),
         network.init(0),
     )
     start = learner.start(weights, config)
@@ -210,7 +211,7 @@ def test_the_learner_fits_a_batch(history, optimizer):
 @pytest.mark.parametrize("kernels", ["plain", "batch_last", "fused"])
 def test_four_devices_give_the_mean_gradient_of_their_shares_in_one_all_reduce(history, kernels):
     config = load_config(TINY).learner
-    batch = sample(GAME, history[-1].replay, jax.random.key(0), 16, REPLAY)
+    batch = sample(history[-1].replay, 16, REPLAY)
     # On so few real boards a channel can be nearly constant, and its norm then magnifies rounding past any tolerance.
     batch = batch.replace(planes=np.random.default_rng(0).random(batch.planes.shape) < 0.2)
     plain, network = (Network(TINYNET, 5, 36, each) for each in ("plain", kernels))
@@ -245,7 +246,7 @@ def test_float16_gives_the_gradient_of_float32_whether_it_would_vanish_or_overfl
 def test_a_tinynets_gradient_is_truer_in_float16_than_in_bfloat16(history):
     # One batch's error varies several times over, as a norm magnifies the rounding of a nearly constant channel.
     config = LearnerConfig()
-    batches = [sample(GAME, history[-1].replay, jax.random.key(seed), 16, REPLAY) for seed in range(16)]
+    batches = [sample(history[-1].replay, 16, REPLAY, seed=seed) for seed in range(16)]
 
     def gradients(precision):
         network = Network(TINYNET, 5, 36, precision=precision)

@@ -46,7 +46,7 @@ def test_the_paper_value_head_is_stretched_to_another_board():
         (["network.name=tinynet"], 8),
         (["network.name=ghost_unet", "network.heads=paper"], 6),
         (["network.name=res_unet_attention"], 6),
-        (["network.name=resnet", "network.depth=2"], 10),
+        (["network.name=resnet", "network.depth=2", "network.heads=dense"], 10),
     ],
 )
 def test_a_widened_network_predicts_the_same_and_its_copies_can_part(changes, width):

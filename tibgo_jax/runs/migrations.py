@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from tibgo_jax.networks.packing import Packed
 
 _Arrays = dict[str, Any]  # by their names in a checkpoint
-_ADDED_IN_3 = ("replay.action", "replay.searched.", "replay.value", "replay.regret", "replay.komi_votes")
+_ADDED_IN_3 = tuple(f"replay.{name}" for name in ("action", "searched.", "value", "regret", "weight", "komi_votes"))
 
 
 def blank_of_version(version: int, blank: Any) -> Any:
@@ -43,6 +43,7 @@ def made_up(lacked: _Arrays, arrays: _Arrays) -> _Arrays:
         passing = arrays["replay.policy"].shape[-1] - 1
         known: _Arrays = {
             "replay.action": jnp.where(game == arrays["replay.game"], following[..., 0], passing),
+            "replay.weight": 32,
             "replay.komi_votes": arrays.get("states.extra_komi"),
         }
         return {name: jnp.full(like.shape, known.get(name, 0), like.dtype) for name, like in lacked.items()}

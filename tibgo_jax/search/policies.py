@@ -49,6 +49,7 @@ def search(
     *,
     explore: bool = False,
     allowed: MoveFilter | None = None,
+    root: Evaluation | None = None,
     budget: jax.Array | None = None,
     root_bias: jax.Array | None = None,
     kept: mctx.Tree | None = None,
@@ -64,6 +65,7 @@ def search(
         config: the algorithm and its settings.
         explore: whether to add self-play's noise.
         allowed: state -> bool[P + 1], to narrow the legal moves at every node.
+        root: what `evaluate` makes of `states`, if that is known already.
         budget: int32[], at least 1: stops after that many simulations, without another compilation.
         root_bias: float32[B, P + 1], added to the root's logits: knowledge too slow for every node.
         kept: [B], from `reuse.subtree`: trees to go on from, with room for the simulations.
@@ -74,7 +76,7 @@ def search(
     """
     root_key, key = jax.random.split(key)
     expander = Expander(game, evaluate, allowed or game.legal, config.listed_moves, config.score_share)
-    root = evaluate(root_key, states)
+    root = root or evaluate(root_key, states)
     chex.assert_shape(root.logits, (len(root.value), game.rules.points + 1))
     root = root.replace(logits=expander.mask(states, root.logits if root_bias is None else root.logits + root_bias))
     prior = jax.nn.softmax(root.logits)

@@ -41,6 +41,11 @@ def losses(prediction: Prediction, batch: Batch, config: LearnerConfig) -> dict[
             config.ownership_weight,
             is_counted[..., None] * optax.sigmoid_binary_cross_entropy(prediction.ownership, owned),
         )
+    if (found := prediction.auxiliary) is not None and (wanted := batch.auxiliary) is not None:
+        soft = jnp.where(batch.legal, found.soft, MASKED)
+        terms["reply_policy_loss"] = config.reply_policy_weight, optax.softmax_cross_entropy(found.reply, wanted.reply)
+        terms["soft_policy_loss"] = config.soft_policy_weight, optax.softmax_cross_entropy(soft, wanted.soft)
+        terms["horizons_loss"] = config.horizons_weight, optax.squared_error(found.values, wanted.values)
     for name, weight in config.losses:
         terms[f"{name}_loss"] = weight, users_loss(plugins.find("loss", name), prediction, batch)
     means = {name: jnp.mean(values) for name, (_, values) in terms.items()}

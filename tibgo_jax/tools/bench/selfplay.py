@@ -17,6 +17,7 @@ from tibgo_jax.search.policies import search
 from tibgo_jax.tools.bench.rules import keys, repeat, restart
 from tibgo_jax.tools.bench.timing import Bench, Workload
 from tibgo_jax.training.selfplay import actor, replay
+from tibgo_jax.training.settings import PlaySettings
 
 
 def free_search(bench: Bench, size: int, boards: int, config: SearchConfig, stock: bool = False) -> Workload:
@@ -41,15 +42,16 @@ def ours(bench: Bench, network: Network, boards: int, config: SearchConfig) -> W
     """Network evaluations inside self-play, with the rules, the search and the replay buffer round them."""
     game = Game(Rules.tibetan(network.size), network.config.planes)
     moves = SelfPlayConfig(boards=boards, moves=1)
+    window = ReplayConfig(moves_per_board=32)
 
     def run(weights: Any, by_board: Any) -> Any:
         key, play_key = jax.random.split(by_board[0][0])
         evaluate = network_evaluator(game, network.predictor(weights))
         start = actor.SelfPlay(by_board[1], by_board[2], actor.Tally.zero())
-        after = actor.play(game, evaluate, play_key, start, config=moves, search_config=config)
+        after = actor.play(game, evaluate, play_key, start, PlaySettings(config, moves, window))
         return (key[None], after.states, after.replay), None
 
-    buffer = replay.empty(game.rules, game.init(), moves, ReplayConfig(moves_per_board=32))
+    buffer = replay.empty(game.rules, game.init(), moves, window)
     by_board = keys(bench), repeat(game.init(), boards), buffer
     units = boards * (config.simulations + 1)
     return bench.workload("tibgo-jax", units, run, network.init(0), by_board)

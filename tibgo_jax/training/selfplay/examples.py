@@ -1,5 +1,7 @@
 """Drawing positions from the replay buffer, as lines and then as examples."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,34 +18,38 @@ from tibgo_jax.training.selfplay.replay import Replay
 _MOST_REGRET = 0.1  # a searched move that gives up more of the utility is an exploring one
 
 
-def sample(
-    game: Game, replay: Replay, key: jax.Array, count: int, config: ReplayConfig, targets: tuple[Plugin, ...] = ()
-) -> Batch:
-    """Draws a batch, uniformly over the window's ready positions and the eight symmetries.
+def sampler(
+    game: Game, replay: Replay, count: int, config: ReplayConfig, targets: tuple[Plugin, ...] = ()
+) -> Callable[[jax.Array], Batch]:
+    """Draws batches from the window's ready positions, by their weights, each under a random symmetry.
 
     Args:
         game: with the network's planes.
         replay: it must hold a position whose game has ended.
-        key: for the positions and the symmetries.
-        count: N, the examples wanted.
+        count: N, the examples in a batch.
         config: the window, and the value target's λ.
         targets: those that users' losses bring.
 
     Returns:
-        Planes and targets, [N].
+        A function from a key to planes and targets, [N]. Make it outside the loop that calls it.
     """
-    position_key, symmetry_key = jax.random.split(key)
     finished = replay.moves - replay.waiting
-    recent = jnp.ceil(config.window_share * finished).astype(jnp.int32)
-    ends = jnp.cumsum(jnp.minimum(replay.ready, recent))
-    drawn = jax.random.randint(position_key, (count,), 0, ends[-1])
-    board = jnp.searchsorted(ends, drawn, side="right", method="compare_all")
-    move = finished[board] - (ends[board] - drawn)
+    recent = jnp.minimum(replay.ready, jnp.ceil(config.window_share * finished).astype(jnp.int32))
+    ages = (finished[:, None] - 1 - np.arange(replay.slots)) % replay.slots
+    slot_ends = jnp.cumsum(replay.weight * (ages < recent[:, None]), 1, jnp.int32)
+    board_ends = jnp.cumsum(slot_ends[:, -1])
 
-    def one(board: jax.Array, move: jax.Array, symmetry: jax.Array) -> Batch:
-        return example(game, line_at(replay, config, board, move).turned(symmetry), config.value_lambda, targets)
+    def one(drawn: jax.Array, symmetry: jax.Array) -> Batch:
+        board = jnp.sum(board_ends <= drawn)
+        slot = jnp.sum(slot_ends[board] - slot_ends[board, -1] <= drawn - board_ends[board])
+        line = line_at(replay, config, board, finished[board] - 1 - ages[board, slot])
+        return example(game, line.turned(symmetry), config.value_lambda, targets)
 
-    return jax.vmap(one)(board, move, jax.random.randint(symmetry_key, (count,), 0, symmetries.SYMMETRIES))
+    def sample(key: jax.Array) -> Batch:
+        limits = jnp.stack([board_ends[-1], symmetries.SYMMETRIES])
+        return jax.vmap(one)(*jax.random.randint(key, (count, 2), 0, limits).T)
+
+    return sample
 
 
 def line_at(replay: Replay, config: ReplayConfig, board: jax.Array, move: jax.Array) -> Line:

@@ -162,7 +162,7 @@ def _play(
 
     def play_round(now: SelfPlay) -> SelfPlay:
         round_key = jax.random.fold_in(key, now.tally.positions)
-        return actor.play(game, evaluate, round_key, now, config=config.selfplay, search_config=config.search)
+        return actor.play(game, evaluate, round_key, now, config)
 
     def needs_more(now: SelfPlay) -> jax.Array:
         ready = now.replay.ready.sum()
@@ -187,11 +187,11 @@ def _learn(
     """An iteration's updates, on one device's share of each batch."""
     key = _key(seed, iteration, _LEARNING)
     count = config.learner.batch_size // lax.axis_size(AXIS)
+    sample = examples.sampler(game, replay, count, config.replay, config.learner.targets)
 
     @jax.jit  # traced once, for its figures' names and for the loop
     def update(learner: Learner, key: jax.Array) -> tuple[Learner, Arrays]:
-        batch = examples.sample(game, replay, key, count, config.replay, config.learner.targets)
-        return learning.update(network, learner, batch, config.learner, AXIS, key)
+        return learning.update(network, learner, sample(key), config.learner, AXIS, key)
 
     def step(number: jax.Array, now: tuple[Learner, Arrays]) -> tuple[Learner, Arrays]:
         learner, figures = update(now[0], jax.random.fold_in(key, number))

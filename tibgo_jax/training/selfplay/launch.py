@@ -88,7 +88,7 @@ def _with_network(config: Config, theirs: NetworkConfig) -> Config:
     """A config for the same kind of network may widen it or tell it the komi. Of another, only what the user named."""
     ours = config.network
     possible = _possible_changes(theirs, ours)
-    is_alike = all(key in (*possible, "width") for key, _, _ in differences(theirs, ours))
+    is_alike = all(key in (*possible, "width", "heads") for key, _, _ in differences(theirs, ours))
     kept = [key for key in possible if is_alike or config.is_named(f"network.{key}")]
     network = theirs.replace(**{key: getattr(ours, key) for key in kept})
     network = network.with_values({f"options.{name}": value for name, value in ours.options})

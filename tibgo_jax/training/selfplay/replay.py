@@ -17,6 +17,7 @@ from tibgo_jax.game.scoring import Score
 from tibgo_jax.game.state import State
 
 KEPT_MOVES = 9  # of a search's root: a whole list of the usual length, with its pass
+USUAL_WEIGHT = 32  # of a searched position, on average
 
 
 class Searched(struct.PyTreeNode):
@@ -47,6 +48,7 @@ class Turn(struct.PyTreeNode):
     searched: Searched
     value: jax.Array
     regret: jax.Array
+    weight: jax.Array
 
 
 class Replay(struct.PyTreeNode):
@@ -55,10 +57,11 @@ class Replay(struct.PyTreeNode):
     # By move, in slot `move % S`.
     states: State  # [B, S]
     action: jax.Array  # int16[B, S]
-    policy: jax.Array  # float16[B, S, P + 1]
+    policy: jax.Array  # float16[B, S, P + 1]: all 0 for a move that was not searched
     searched: Searched  # [B, S]
     value: jax.Array  # float16[B, S]: Black's expected result after the search's best move
     regret: jax.Array  # float16[B, S]: the utility that `action` gives up beside that move; infinite for a random one
+    weight: jax.Array  # uint8[B, S]: a position is drawn in proportion to it, which is at least 1
     game: jax.Array  # int32[B, S]: how many games the board had finished before this one
     # By game, in slot `game % S`. Every game has a move, so a result outlives its positions.
     score: jax.Array  # float32[B, S]: Black minus White
@@ -98,6 +101,7 @@ def empty(rules: Rules, state: State, selfplay: SelfPlayConfig, config: ReplayCo
         searched=Searched(*(jnp.zeros((*shape, KEPT_MOVES), kind) for kind in (jnp.int16, jnp.uint16, jnp.float16))),
         value=jnp.zeros(shape, jnp.float16),
         regret=jnp.zeros(shape, jnp.float16),
+        weight=jnp.zeros(shape, jnp.uint8),
         game=jnp.zeros(shape, jnp.int32),
         score=jnp.zeros(shape, jnp.float32),
         ownership=jnp.zeros((*shape, points), jnp.int8),
