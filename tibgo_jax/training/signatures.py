@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jax import lax
 
@@ -87,7 +86,8 @@ def _targets(plugin: Plugin, game: Game) -> tuple[Any, jax.Array]:
         )
         return users_target(plugin, game, line)
 
-    return jax.vmap(one, (1, 0, 0))(states, np.linspace(0, moves - 1, BOARDS, dtype=np.int32), np.array([0, -1, 3, -1]))
+    firsts = jnp.linspace(0, moves - 1, BOARDS, dtype=jnp.int32)
+    return jax.vmap(one, (1, 0, 0))(states, firsts, jnp.array([0, -1, 3, -1]))
 
 
 @functools.lru_cache(maxsize=32)
