@@ -74,7 +74,7 @@ def main(folder: Path, seconds: float = 75, games: int = 256) -> None:
     methods = PLAN["methods"]
     has_method = design(len(methods))
     changes = [itertools.chain(*itertools.compress(methods.values(), ~row)) for row in has_method]
-    runs = [(f"panel-{share}", [], share * seconds) for share in PANEL]
+    runs: list[tuple[str, list[str], float]] = [(f"panel-{share}", [], share * seconds) for share in PANEL]
     runs += [(f"run-{seed}", [f"seed={seed}", *own], seconds) for seed, own in enumerate(changes, 1)]
     context = multiprocessing.get_context("spawn")
     cores = os.sched_getaffinity(0)

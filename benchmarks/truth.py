@@ -19,6 +19,7 @@ def main(folder: Path, size: int = 5, minutes: float = 5, seed: int = 1) -> None
     train(load_config("cpu", changes), folder)
     model = load_model(folder)
     start = model.predict(jax.vmap(model.game.init, axis_size=1)())
+    assert start.lead is not None
     last = read_metrics(folder)[-1]
     print(
         f"After {last['games']:,} games the fair komi is {last['fair_komi']}, and should be {BLACKS_LEAD.get(size)}. "
