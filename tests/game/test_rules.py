@@ -7,8 +7,8 @@ from boards import breakdown, forbidden, grid, legal, outcome, play, position, s
 
 from tibgo_jax import Game, Rules, UserError
 from tibgo_jax.base.coordinates import BLACK, WHITE
+from tibgo_jax.game import symmetries
 from tibgo_jax.game.planes import PLANE_NAMES
-from tibgo_jax.game.symmetries import permutations
 
 TWO_FOR_ONE = """
     O X X . X
@@ -188,7 +188,7 @@ def test_planes():
 
 
 def test_symmetries_are_eight_distinct_views_that_keep_the_pass():
-    table = np.asarray(permutations(5))
+    table = symmetries.table(5)
     assert {table[k].tolist().index(1) for k in range(8)} == {1, 3, 5, 9, 15, 19, 21, 23}
     assert (table[:, -1] == 25).all()
 

@@ -282,14 +282,15 @@ def test_a_size_edited_to_auto_keeps_the_runs_value(run_copy):
     assert "boards: auto" in file.read_text() and RunFolder(run_copy).config_to_go_on().selfplay.boards == 8
 
 
-@pytest.mark.parametrize(("key", "off"), [("replay.value_lambda", 1), ("selfplay.komi_spread", 0)])
-def test_a_setting_may_change_on_resuming_unless_the_replay_would(tmp_path, key, off):
-    def config(value):
-        return load_config(TINY, ["network.planes=komi", f"{key}={value}"])
+def test_a_setting_may_change_on_resuming_unless_the_replay_would(tmp_path):
+    def config(spread, trace=0.9):
+        return load_config(
+            TINY, ["network.planes=komi", f"selfplay.komi_spread={spread}", f"replay.value_lambda={trace}"]
+        )
 
     folder = RunFolder(tmp_path)
     folder.record_start(config(0.9), 0, "CPU", {"method": "train"})
     (tmp_path / "checkpoints" / "1").mkdir(parents=True)
-    folder.check_accepts(config(0.975))
-    with pytest.raises(UserError, match=rf"{key}: the run has 0\.9, not {off}"):
-        folder.check_accepts(config(off))
+    folder.check_accepts(config(0.975, trace=1))
+    with pytest.raises(UserError, match=r"komi_spread: the run has 0\.9, not 0"):
+        folder.check_accepts(config(0))

@@ -6,6 +6,7 @@ import shutil
 from html import escape
 
 import pytest
+from conftest import ROOT
 
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.arena.lineup import line_up
@@ -73,3 +74,10 @@ def test_each_rung_gets_its_own_players_rating(trained, monkeypatch):
 def test_each_further_run_adds_the_same_number_of_matches(trained):
     lineups = [line_up([str(trained)] * runs + ["random"], ladder=4) for runs in (1, 2, 3, 4)]
     assert [len(summaries._few_pairings(lineup)) for lineup in lineups] == [9, 28, 47, 66]
+
+
+def test_the_fair_komi_is_shown_beside_the_colours_wins(tibgo, tmp_path):
+    run = shutil.copytree(ROOT / "tests" / "formats" / "recipe-3", tmp_path / "run")
+    shutil.rmtree(run / "models")
+    assert tibgo("report", run, "--out", tmp_path / "out.html").status == 0
+    assert list(pictures((tmp_path / "out.html").read_text("utf-8")))[-3:] == ["Colour balance", "Fair komi", "Speed"]

@@ -99,7 +99,8 @@ def tries(monkeypatch):
 def test_running_out_of_memory_leads_to_smaller_sizes_and_at_last_a_refusal(machine, tries, tmp_path, tibgo):
     result = tibgo("train", "base", "--set", "network.width=32", "--run-dir", tmp_path / "run")
     assert result.status == 2 and "error: out of memory" in result.err and "Trying again" in result.err
-    sizes = [config.selfplay.boards * config.learner.batch_size for config in tries]
+    sizes = [(each.selfplay.boards * each.learner.batch_size, each.replay.moves_per_board) for each in tries]
+    assert sizes[-1][0] < sizes[0][0]
     assert len(sizes) > 1 and sizes == sorted(set(sizes), reverse=True)
     assert {config.network.width for config in tries} == {32}
 

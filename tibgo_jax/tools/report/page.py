@@ -97,9 +97,9 @@ def report_html(runs: Sequence[Run], method: str) -> str:
 
 
 def _is_shown(keys: dict[str, str], run: Run) -> bool:
-    """Self-play has its curves from the start; another method has those that it has measured."""
-    if run.method == SELF_PLAY:
-        return not any(key.startswith("held_out") for key in keys)
+    """Self-play has its usual curves from the start. Any other is shown once it is measured."""
+    if run.method == SELF_PLAY and not any(key.startswith(("held_out", "fair_komi")) for key in keys):
+        return True
     return any(keys.keys() & row.keys() for row in run.metrics[-1:])
 
 

@@ -122,7 +122,7 @@ def train(launch: Launch, should_stop: ShouldStop) -> Generator[Event, None, Non
             config = smaller
             cause = str(error).partition(". ")[0]
         sizes = f"{config.selfplay.boards} boards and {config.learner.batch_size} examples"
-        yield Warned(f"{cause}. Trying again, with {sizes}.")
+        yield Warned(f"{cause}. Trying again, with {sizes}, and a replay of {config.replay.moves_per_board} moves.")
         jax.clear_caches()
         gc.collect()  # the failed try's arrays
 

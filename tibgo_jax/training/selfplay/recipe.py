@@ -208,7 +208,7 @@ def _totals(given: int, on_a_device: tuple[int, ...], devices: int, most: float)
 
 def _paced(config: Config, machine: Machine) -> Config:
     """Moves and updates for an iteration. A position that took more search is learned from more often."""
-    reuse = min(4, max(1, _mean_simulations(config) / 4))
+    reuse = min(4, max(1, config.search.simulations / 4))
     window = math.inf if config.replay.moves_per_board == AUTO else config.replay.moves_per_board
     for moves in (32, 16, 8, 4):
         paced = config.filled({"selfplay.moves": min(moves, window)})
@@ -237,11 +237,8 @@ def _iteration_seconds(config: Config, machine: Machine) -> float:
     evaluation = (config.network.width / machine.width) ** platform.growth / (machine.speed * machine.devices)
     simulation = platform.simulation_latency + platform.search_cost * evaluation * selfplay.boards
     update = platform.update_latency + platform.example_cost * evaluation * learner.batch_size
-    return selfplay.moves * (_mean_simulations(config) + 1) * simulation + learner.updates * update
-
-
-def _mean_simulations(config: Config) -> float:
-    return config.selfplay.searched_share * config.search.simulations
+    evaluations = selfplay.searched_share * config.search.simulations + 1
+    return selfplay.moves * evaluations * simulation + learner.updates * update
 
 
 def _position_bytes(config: Config) -> int:
