@@ -250,6 +250,11 @@ class Config(FitConfig):
         }
         return {key: value * allows[key] for key, value in _USUAL_STARTS.items()}
 
+    @property
+    def evaluations_per_move(self) -> float:
+        """In self-play, on average: the root's, and the simulations of a move that is searched."""
+        return 1 + self.selfplay.searched_share * self.search.simulations
+
     def check_shards(self, devices: int) -> None:
         sizes = {"selfplay.boards": self.selfplay.boards, "learner.batch_size": self.learner.batch_size}
         for key, size in sizes.items():

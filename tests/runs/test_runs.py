@@ -24,6 +24,7 @@ from tibgo_jax.networks.network import Network
 from tibgo_jax.runs import checkpoints, folder, models
 from tibgo_jax.runs.checkpoints import Checkpoints
 from tibgo_jax.runs.folder import RunFolder
+from tibgo_jax.training.selfplay import examples
 from tibgo_jax.training.selfplay.iteration import Program
 
 FIXTURES = ROOT / "tests" / "formats"
@@ -250,6 +251,19 @@ def test_a_checkpoint_of_the_default_recipe_opens_whole(sample):
     goes_on = ring.game[:, : ring.stored - 1] == ring.game[:, 1 : ring.stored]
     played = ring.states.recent_moves[:, 1 : ring.stored, 0]
     assert goes_on.any() and (ring.action[:, : ring.stored - 1] == played)[goes_on].all() and ring.value.any()
+    np.testing.assert_array_equal(
+        *(each[ring.waiting > 0] for each in (ring.action[:, ring.stored - 1], state.states.recent_moves[:, 0]))
+    )
+
+
+def test_a_checkpoint_that_kept_no_values_still_teaches_its_results():
+    run = RunFolder(FIXTURES / "run-1")
+    program = Program(run.config(), board_mesh(1), "cpu")
+    ring = Checkpoints(run.checkpoints, 2, program.blank_state).peek().replay
+    config = run.config().replay.replace(value_lambda=0.5)
+    batch = jax.jit(lambda ring: examples.sampler(program.game, ring, 64, config)(jax.random.key(0)))(ring)
+    assert run.config().replay.value_lambda == 1 and batch.score.any()
+    np.testing.assert_allclose(batch.value, np.sign(batch.score), atol=1e-6)
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from conftest import ROOT, TIBGO, TINY
 
-from tibgo_jax import Rules, UserError, read_metrics, run_experiment
+from tibgo_jax import Rules, UserError, load_config, read_metrics, run_experiment
 from tibgo_jax.arena import ratings, statistics
 from tibgo_jax.arena.config import MatchOptions
 from tibgo_jax.base import plugins
@@ -185,6 +185,10 @@ def test_each_kind_of_equal_work_takes_the_nearest_models(tmp_path):
     chosen = [[model["iteration"] for model in _models(trial, study.store)] for trial in study.trials]
     # An iteration is 64 × 3 + 3 × 16 = 240 passes of the network, or with 8 simulations 624.
     assert chosen == [[50, 50], [50, 40], [25, 50], [50, 19]]
+
+
+def test_a_move_that_is_not_searched_costs_one_evaluation():
+    assert load_config(TINY, ["search.simulations=8", "selfplay.searched_share=0.25"]).evaluations_per_move == 3
 
 
 def test_the_head_of_a_loss_costs_flops_in_learning_alone(tmp_path, plug_in):

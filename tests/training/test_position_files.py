@@ -45,7 +45,7 @@ def test_each_position_is_a_row_and_fit_learns_its_targets(tibgo, trained, tmp_p
     (tmp_path / "one.sgf").write_text("(;SZ[5]RU[Tibetan]RE[W+49];W[cc];B[];W[])")
     games = jax.device_put(read_dataset([tmp_path], None, needs_results=True).games)
     batch = jax.jit(lambda: network_batch(GAME, games, np.arange(len(games.action))))()
-    assert np.sum(~batch.is_counted) == is_random.sum()
+    assert np.sum(~batch.is_counted) == is_random.sum() and batch.auxiliary is None
     given = {
         (a.tobytes(), b.tobytes(), float(c))
         for a, b, c in zip(rows["planes"], rows["policy"], rows["search_value"], strict=True)

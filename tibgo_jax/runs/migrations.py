@@ -38,11 +38,17 @@ def made_up(lacked: _Arrays, arrays: _Arrays) -> _Arrays:
     """The arrays that a checkpoint lacks, from those that it has. No search is on record, and no move as exploring."""
 
     def make(arrays: _Arrays) -> _Arrays:
+        game, moves = arrays["replay.game"], arrays["replay.moves"][:, None]
+        slots = game.shape[1]
         # The next position shows the move. A game's last is not on record, and is taken for a pass.
-        following, game = (jnp.roll(arrays[f"replay.{name}"], -1, 1) for name in ("states.recent_moves", "game"))
-        passing = arrays["replay.policy"].shape[-1] - 1
+        is_newest = jnp.arange(slots) == (moves - 1) % slots
+        following = jnp.roll(arrays["replay.states.recent_moves"][..., 0], -1, 1)
+        following = jnp.where(is_newest, arrays["states.recent_moves"][:, :1], following)
+        goes_on = jnp.where(is_newest, arrays["replay.games"][:, None], jnp.roll(game, -1, 1)) == game
+        result = jnp.sign(jnp.take_along_axis(arrays["replay.score"], game % slots, 1))
         known: _Arrays = {
-            "replay.action": jnp.where(game == arrays["replay.game"], following[..., 0], passing),
+            "replay.action": jnp.where(goes_on, following, arrays["replay.policy"].shape[-1] - 1),
+            "replay.value": result * (game < arrays["replay.games"][:, None]),  # so that every λ gives the result
             "replay.weight": 32,
             "replay.komi_votes": arrays.get("states.extra_komi"),
         }

@@ -85,4 +85,4 @@ def network_batch(
         return example(game, line if symmetry is None else line.turned(symmetry), 0.0, targets)
 
     games = jax.tree.map(jnp.asarray, games)
-    return jax.vmap(one)(rows, symmetries)
+    return jax.vmap(one)(rows, symmetries).replace(auxiliary=None)  # those targets need self-play's searches

@@ -27,7 +27,7 @@ class Estimate:
         left = run.iterations - self._store.iterations_saved(run)
         if len(rows := self._store.metrics(run)) > 1:
             return left * (rows[-1]["seconds"] - rows[0]["seconds"]) / (len(rows) - 1)
-        searched = config.selfplay.boards * config.selfplay.moves * (config.search.simulations + 1)
+        searched = config.selfplay.boards * config.selfplay.moves * config.evaluations_per_move
         return (
             left
             * (searched + _PASSES_AN_EXAMPLE * config.learner.updates * config.learner.batch_size)

@@ -24,7 +24,7 @@ def history(run: Run, store: Store) -> list[Work]:
     flops = positions = 0
     for row in store.metrics(run)[: run.iterations]:
         stage = staged[stages.stage_at(config, len(staged), row["iteration"] - 1)]
-        flops += playing * (row["positions"] - positions) * (stage.search.simulations + 1)
+        flops += round(playing * (row["positions"] - positions) * stage.evaluations_per_move)
         flops += learning * _PASSES_AN_EXAMPLE * stage.learner.updates * stage.learner.batch_size
         positions = row["positions"]
         found.append(

@@ -237,8 +237,7 @@ def _iteration_seconds(config: Config, machine: Machine) -> float:
     evaluation = (config.network.width / machine.width) ** platform.growth / (machine.speed * machine.devices)
     simulation = platform.simulation_latency + platform.search_cost * evaluation * selfplay.boards
     update = platform.update_latency + platform.example_cost * evaluation * learner.batch_size
-    evaluations = selfplay.searched_share * config.search.simulations + 1
-    return selfplay.moves * evaluations * simulation + learner.updates * update
+    return selfplay.moves * config.evaluations_per_move * simulation + learner.updates * update
 
 
 def _position_bytes(config: Config) -> int:
