@@ -42,18 +42,14 @@ class Games(struct.PyTreeNode):
     is_random: jax.Array | None = None  # bool[N]: moves that are known to be no player's choice
 
     def take(self, rows: jax.Array) -> Examples:
-        def one(row: jax.Array) -> Examples:
-            state = jax.tree.map(lambda field: field[row], self.states)
-            ending = jax.tree.map(lambda field: field[self.game[row]], self.endings)
-            return Examples(state, self.action[row], ending.for_mover(state.to_play))
-
-        return jax.vmap(one)(rows)
+        states, action = jax.tree.map(lambda field: field[rows], (self.states, self.action))
+        return Examples(states, action, jax.vmap(self._ending)(rows))
 
     def line(self, row: jax.Array) -> Line:
         """From one position, through the rows after it that are of its game. Its values are the given targets."""
         rows = row + np.arange(HORIZON)
         mover = self.states.to_play[row]
-        ending = jax.tree.map(lambda field: field[self.game[row]], self.endings).for_mover(mover)
+        ending = self._ending(row)
         values = ending.result if self.value is None else self.value[rows] * self.states.to_play[rows] * mover
 
         def read(ahead: jax.Array) -> Move:
@@ -73,6 +69,10 @@ class Games(struct.PyTreeNode):
             ownership=ending.ownership.astype(jnp.float32),
             is_counted=ending.is_counted,
         )
+
+    def _ending(self, row: jax.Array) -> Endings:
+        """Of a position's game, from its mover's side."""
+        return jax.tree.map(lambda field: field[self.game[row]], self.endings).for_mover(self.states.to_play[row])
 
 
 def network_batch(
