@@ -1,4 +1,4 @@
-"""The players on one Elo scale, with their time for a move. docs/arena.md has the figures.
+"""The players on one Elo scale, with their time for a move. docs/arena.md has the method.
 
 python benchmarks/ladder.py FOLDER    # plays the matches of ladder.yaml that FOLDER lacks, then times each player
 """
